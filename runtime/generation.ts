@@ -32,7 +32,11 @@ export async function buildGeneration(
     ? await (await import("./upstream/assertion.js")).loadSigner(url, signingKeyFile)
     : undefined;
   const redactor = new Redactor(definition);
-  const { byName, commit } = upstreams.plan(definition, limits, redactor, signer);
-  const pipeline = new Pipeline(gatehouse, new Forwarder(byName, redactor, gatehouse.recorder, services));
+  const plan = upstreams.plan(definition, limits, redactor, signer);
+  const pipeline = new Pipeline(gatehouse, new Forwarder(plan.byName, redactor, gatehouse.recorder, services));
+  const commit = (): void => {
+    services.buffers.setLimits(limits);
+    plan.commit();
+  };
   return { ...gatehouse, pipeline, jwks: signer?.jwks, commit };
 }

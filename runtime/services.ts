@@ -1,5 +1,6 @@
 import { AuditLog } from "./audit/audit-log.js";
 import { openSink } from "./audit/sinks.js";
+import { Buffers } from "./buffers.js";
 import type { IssuerKeys } from "./edge/issuer-keys.js";
 import { type Environment, SetupError } from "./environment.js";
 import { type Log, standardErrorLog } from "./log.js";
@@ -27,6 +28,7 @@ export interface Services {
   /** Kept so that a reload while an issuer is down locks nobody out. */
   readonly issuerKeys: Map<string, IssuerKeys>;
   readonly inFlight: Slots;
+  readonly buffers: Buffers;
   observer?: Observer;
 }
 
@@ -41,7 +43,7 @@ export async function openServices(options: GatewayOptions): Promise<Services> {
   const audit = new AuditLog(openSink(options.audit), log);
   try {
     const store = redis ? await (await import("./store/redis.js")).connectRedis(redis, secret, log) : new MemoryStore();
-    return { env, log, audit, store, secret, issuerKeys: new Map(), inFlight: new Slots() };
+    return { env, log, audit, store, secret, issuerKeys: new Map(), inFlight: new Slots(), buffers: new Buffers() };
   } catch (error) {
     await audit.close();
     throw error;

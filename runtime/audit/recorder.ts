@@ -12,6 +12,8 @@ import { recordable, resourcesOf } from "./resources.js";
 
 /** What is known of a request. Each step adds what it learns. */
 export interface Facts {
+  /** The record's, where the log must name it before it is written. */
+  id?: string;
   identity?: Identity;
   /** The bearer of a valid token whose OAuth client is not in the catalog. */
   stranger?: Stranger;
@@ -44,7 +46,7 @@ export class Recorder {
 
   /** The record's id once it is written. Otherwise the call must not go on. */
   async record(facts: Facts, finding: Finding): Promise<string | Refusal> {
-    const id = randomUUID();
+    const id = facts.id ?? randomUUID();
     const isWritten = await this.#write(id, facts, finding);
     const { decision, reason = "" } = isWritten ? finding : { decision: "deny", reason: "audit_unavailable" };
     this.#services.observer?.decided(facts.route?.name ?? "", decision, reason);
@@ -57,7 +59,7 @@ export class Recorder {
     const { audit, observer } = this.#services;
     observer?.decided(facts.route?.name ?? "", "deny", reason);
     if (!facts.identity && !audit.admitsAnonymous(reason)) return refusal;
-    const id = randomUUID();
+    const id = facts.id ?? randomUUID();
     await this.#write(id, facts, { decision: "deny", reason, rule, rules });
     return { ...refusal, id };
   }

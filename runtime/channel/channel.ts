@@ -10,6 +10,8 @@ export class Fault extends Error {
   readonly reason: FaultReason;
   /** The HTTP status, if the upstream answered with one. */
   readonly status: number | undefined;
+  /** For the client, in place of the reason's usual sentence. It holds none of the upstream's words. */
+  advice: string | undefined;
 
   constructor(reason: FaultReason, message: string, status?: number) {
     super(message);

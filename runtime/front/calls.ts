@@ -36,6 +36,7 @@ export function callOf(
     method,
     params,
     exactParams,
+    isModern: client.isModern,
     capabilities: client.capabilities,
     logLevel: client.logLevel,
     trace: visit.facts.trace,

@@ -1,8 +1,6 @@
-import { isUtf8 } from "node:buffer";
-import { type JsonFault, parseStrictly } from "../json/parse.js";
+import type { ParsedJson } from "../json/parse.js";
 import { isObject, type Members } from "../json/types.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
-import { ERROR } from "../protocol/revisions.js";
 
 interface Invocation {
   readonly method: string;
@@ -26,18 +24,8 @@ const NONE: Members = {};
 
 const invalid = (problem: string): Refusal => refuse("malformed", problem);
 
-function refusalFor(fault: JsonFault, maxDepth: number): Refusal {
-  if (fault === "syntax") return refuse("malformed", "The body is not JSON in UTF-8.", { code: ERROR.parse });
-  return invalid(
-    fault === "depth"
-      ? `The message is nested deeper than ${maxDepth} levels.`
-      : "An object in the message repeats a key.",
-  );
-}
-
-export function parseBody(body: Buffer, maxDepth: number): Message | Refusal {
-  const parsed = isUtf8(body) ? parseStrictly(body.toString(), maxDepth) : "syntax";
-  if (typeof parsed === "string") return refusalFor(parsed, maxDepth);
+/** Reads a request's body as one JSON-RPC message. Large `params.arguments` are still `RawJson` here. */
+export function messageIn(parsed: ParsedJson): Message | Refusal {
   const { value } = parsed;
   if (Array.isArray(value)) return invalid("Batches are not supported. Send one message in each request.");
   if (!isObject(value) || value.jsonrpc !== "2.0") return invalid("The body is not a JSON-RPC 2.0 message.");

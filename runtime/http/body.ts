@@ -1,7 +1,10 @@
+import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { Chunks } from "../chunks.js";
 import type { Eventually } from "../eventually.js";
+import { type JsonFault, type ParsedJson, parseStrictly } from "../json/parse.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
+import { ERROR } from "../protocol/revisions.js";
 import { soleHeader } from "./headers.js";
 import type { Reply } from "./reply.js";
 
@@ -48,4 +51,19 @@ export function readBody({ request, hold }: Reply, maxBytes: number): Eventually
     request.on("end", () => resolve(chunks.join()));
     request.on("close", () => resolve(undefined));
   });
+}
+
+function refusalFor(fault: JsonFault, maxDepth: number): Refusal {
+  if (fault === "syntax") return refuse("malformed", "The body is not JSON in UTF-8.", { code: ERROR.parse });
+  return refuse(
+    "malformed",
+    fault === "depth"
+      ? `The message is nested deeper than ${maxDepth} levels.`
+      : "An object in the message repeats a key.",
+  );
+}
+
+export function parseBody(body: Buffer, maxDepth: number): ParsedJson | Refusal {
+  const parsed = isUtf8(body) ? parseStrictly(body.toString(), maxDepth) : "syntax";
+  return typeof parsed === "string" ? refusalFor(parsed, maxDepth) : parsed;
 }

@@ -2,11 +2,11 @@ import type { ServerResponse } from "node:http";
 import { allowOrigin, answerPreflight } from "../edge/cors.js";
 import type { Identity } from "../edge/identity.js";
 import { andThen, type Eventually } from "../eventually.js";
-import { type Message, parseBody } from "../front/message.js";
+import { type Message, messageIn } from "../front/message.js";
 import { nameMember } from "../protocol/header-values.js";
 import { isRefusal } from "../protocol/refusal.js";
 import { readTrace } from "../protocol/trace.js";
-import { checkBodyHeaders, readBody } from "./body.js";
+import { checkBodyHeaders, parseBody, readBody } from "./body.js";
 import type { Visit } from "./visit.js";
 
 // The steps that a gateway and the middleware share. Each answers the request itself when it goes no further.
@@ -43,7 +43,8 @@ export function passBody(visit: Visit): Eventually<Message | undefined> {
   const reading = checkBodyHeaders(visit.reply.request, requestBytes) ?? readBody(visit.reply, requestBytes);
   return andThen(reading, (body): Eventually<Message | undefined> => {
     if (!body) return undefined;
-    const message = isRefusal(body) ? body : parseBody(body, depth);
+    const parsed = isRefusal(body) ? body : parseBody(body, depth);
+    const message = isRefusal(parsed) ? parsed : messageIn(parsed);
     return isRefusal(message) ? visit.refuse(message) : noted(visit, message);
   });
 }

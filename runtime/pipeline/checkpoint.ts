@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Facts, Finding, Recorder } from "../audit/recorder.js";
 import type { Headers } from "../channel/channel.js";
 import type { Identity } from "../edge/identity.js";
@@ -26,6 +27,9 @@ import { countCall } from "./rate-limits.js";
 
 /** A request for an upstream, built afresh from what was checked. */
 export interface Errand {
+  /** That of the call's decision record. */
+  readonly id: string;
+  readonly identity: Identity;
   readonly persona: Persona;
   readonly upstream: string;
   readonly method: string;
@@ -42,8 +46,6 @@ const RECORDED: unique symbol = Symbol("recorded");
 /** An errand whose decision record has been written. Only this file can make one, and an upstream takes nothing else. */
 export interface Allowed extends Errand {
   readonly [RECORDED]: true;
-  readonly id: string;
-  readonly identity: Identity;
 }
 
 export interface CheckpointParts {
@@ -57,8 +59,14 @@ export interface CheckpointParts {
 /** Seals a question that comes back from a call. */
 export type Relay = (question: Question) => Promise<Question>;
 
-/** Carries out an allowed call. */
-export type Act<Value> = (allowed: Allowed, relay: Relay) => Promise<Value>;
+/** A call that lacks only its record. `release` follows, whether it is sent or not. */
+export interface ReadyCall<Value> {
+  send(allowed: Allowed, relay?: Relay): Promise<Value>;
+  release(): void;
+}
+
+/** Gets an upstream ready for a call, or says why the call cannot be sent. */
+export type Connect<Value> = (errand: Errand) => Eventually<ReadyCall<Value> | Refusal>;
 
 interface Screened {
   readonly route: GuardedRoute;
@@ -75,8 +83,8 @@ export class Checkpoint {
     this.#consent = new Consent(parts.services);
   }
 
-  /** Decides a tool call, a prompt or a read, and if it is allowed has `act` carry it out. */
-  decide<Value>(call: Call, act: Act<Value>): Promise<Value | Question | Refusal> {
+  /** Decides a tool call, a prompt or a read, and if it is allowed carries it out. */
+  decide<Value>(call: Call, connect: Connect<Value>): Promise<Value | Question | Refusal> {
     const facts: Facts = { identity: call.identity, method: call.recordAs ?? call.method, trace: call.trace };
     const screened = this.#screen(call, facts);
     if (isRefusal(screened)) return this.#parts.recorder.refuse(facts, screened);
@@ -84,7 +92,7 @@ export class Checkpoint {
       andThen(settle(screened.trials, this.oraclesFor(call.identity)), (settled) =>
         isRefusal(settled)
           ? this.#parts.recorder.refuse(facts, settled)
-          : this.#conclude(call, facts, screened.route, settled, act),
+          : this.#conclude(call, facts, screened.route, settled, connect),
       ),
     );
   }
@@ -93,13 +101,13 @@ export class Checkpoint {
   pass<Value>(
     call: Call,
     facts: Facts,
-    errand: Errand,
-    act: (allowed: Allowed) => Promise<Value>,
+    request: Omit<Errand, "id" | "identity">,
+    connect: Connect<Value>,
   ): Promise<Value | Refusal> {
-    return this.#withRoom(call, facts, undefined, async () => {
-      const id = await this.#parts.recorder.record({ ...facts, ...errand }, { decision: "allow", rules: [] });
-      return typeof id === "string" ? act({ [RECORDED]: true, id, identity: call.identity, ...errand }) : id;
-    });
+    const errand = { id: randomUUID(), identity: call.identity, ...request };
+    return this.#withRoom(call, facts, undefined, () =>
+      this.#carryOut({ ...facts, ...errand }, { decision: "allow", rules: [] }, errand, connect),
+    );
   }
 
   oraclesFor({ token }: Identity): Oracles {
@@ -171,7 +179,7 @@ export class Checkpoint {
     facts: Facts,
     route: GuardedRoute,
     { persona, decision }: Trial<Permit>,
-    act: Act<Value>,
+    connect: Connect<Value>,
   ): Promise<Value | Question | Refusal> {
     const { recorder } = this.#parts;
     const { identity, method } = call;
@@ -207,24 +215,39 @@ export class Checkpoint {
       return typeof id === "string" ? cleared : id;
     }
 
-    const id = await recorder.record(facts, { decision: "allow", rules, confirmation });
-    if (typeof id !== "string") return id;
-    const params = method === "resources/read" ? args : { name: route.upstreamName, arguments: args };
-    const paramHeaders = route.paramHeaders && mirroredHeaders(route.paramHeaders, args);
-    const { upstream } = route;
-    const allowed: Allowed = {
-      [RECORDED]: true,
-      id,
+    facts.id = randomUUID();
+    const errand: Errand = {
+      id: facts.id,
       identity,
       persona,
-      upstream,
+      upstream: route.upstream,
       method,
-      params,
+      params: method === "resources/read" ? args : { name: route.upstreamName, arguments: args },
       route,
-      paramHeaders,
+      paramHeaders: route.paramHeaders && mirroredHeaders(route.paramHeaders, args),
       confirmed,
       resumption: cleared?.resumption,
     };
-    return await act(allowed, (question) => this.#consent.relay(question, matter()));
+    const relay: Relay = (question) => this.#consent.relay(question, matter());
+    return await this.#carryOut(facts, { decision: "allow", rules, confirmation }, errand, connect, relay);
+  }
+
+  /** The upstream is got ready first, so that a call which cannot be sent is not recorded as allowed. */
+  async #carryOut<Value>(
+    facts: Facts,
+    finding: Finding,
+    errand: Errand,
+    connect: Connect<Value>,
+    relay?: Relay,
+  ): Promise<Value | Refusal> {
+    const { recorder } = this.#parts;
+    const ready = await connect(errand);
+    if (isRefusal(ready)) return recorder.refuse(facts, { ...ready, rules: finding.rules });
+    try {
+      const id = await recorder.record(facts, finding);
+      return typeof id === "string" ? await ready.send({ [RECORDED]: true, ...errand }, relay) : id;
+    } finally {
+      ready.release();
+    }
   }
 }

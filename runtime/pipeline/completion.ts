@@ -102,10 +102,10 @@ export async function complete(call: Call, gatehouse: Gatehouse, forwarder: Forw
     : scopeRefusal([{ persona, decision: lacksScopes(route.scopes) }], principal);
   if (lacking) return recorder.refuse(facts, lacking);
   const context = params.context === undefined ? undefined : { arguments: known };
-  const errand = { persona, upstream: route.upstream, method, params: { ref, argument, context }, route };
-  return checkpoint.pass(call, facts, errand, async (allowed) => {
-    const outcome = isRestricted ? NOTHING : await forwarder.forward(allowed, call);
-    // The gateway offers completion for all its upstreams, also for those that have none.
-    return outcome.kind === "error" && outcome.error.code === ERROR.methodNotFound ? NOTHING : outcome;
-  });
+  const request = { persona, upstream: route.upstream, method, params: { ref, argument, context }, route };
+  const outcome = await checkpoint.pass(call, facts, request, (errand) =>
+    isRestricted ? { send: async () => NOTHING, release: () => {} } : forwarder.connect(errand, call),
+  );
+  // The gateway offers completion for all its upstreams, also for those that have none.
+  return outcome.kind === "error" && outcome.error.code === ERROR.methodNotFound ? NOTHING : outcome;
 }

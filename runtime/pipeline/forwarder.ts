@@ -1,7 +1,8 @@
 import type { Recorder } from "../audit/recorder.js";
 import { Fault, type FaultReason } from "../channel/channel.js";
+import { andThen } from "../eventually.js";
 import { isObject, type Members } from "../json/types.js";
-import { relayed, urlElicitationsIn } from "../protocol/capabilities.js";
+import { urlElicitationsIn } from "../protocol/capabilities.js";
 import type { Failed, Outcome, Question } from "../protocol/outcomes.js";
 import { withoutSecrets } from "../protocol/redaction.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
@@ -9,9 +10,9 @@ import { LOG_LEVELS, META } from "../protocol/revisions.js";
 import type { Services } from "../services.js";
 import { endOfTurn } from "../turn.js";
 import { requireRelayed, type Unwatch, type Watcher } from "../upstream/connection.js";
-import type { Upstream } from "../upstream/upstream.js";
+import type { Lease, Upstream } from "../upstream/upstream.js";
 import type { Call } from "./call.js";
-import type { Allowed, Relay } from "./checkpoint.js";
+import type { Allowed, Errand, ReadyCall, Relay } from "./checkpoint.js";
 import type { Redact, Redactor } from "./redactor.js";
 
 const SENTENCES: Readonly<Record<FaultReason, string>> = {
@@ -25,6 +26,8 @@ const SENTENCES: Readonly<Record<FaultReason, string>> = {
   upstream_invalid:
     "The server behind the gateway gave an answer that cannot be passed on, such as one that is too large.",
 };
+
+const CANCELLED = refuse("cancelled", "The call was cancelled.");
 
 export function isLoggedAt(threshold: string | undefined, { level }: Members): boolean {
   return threshold !== undefined && LOG_LEVELS.indexOf(level as string) >= LOG_LEVELS.indexOf(threshold);
@@ -64,22 +67,56 @@ export class Forwarder {
     this.#services = services;
   }
 
-  async forward(allowed: Allowed, call: Call, relay?: Relay): Promise<Outcome> {
-    const upstream = this.#upstreams.get(allowed.upstream) as Upstream;
+  /** For a request that gets one answer. */
+  connect(errand: Errand, call: Call): Promise<ReadyCall<Outcome> | Refusal> {
+    return this.#connect(errand, call, (allowed, lease, relay) => this.#forward(allowed, lease, call, relay));
+  }
+
+  /** For a subscription. */
+  connectWatch(errand: Errand, call: Call, watcher: Watcher): Promise<ReadyCall<Unwatch | Failed | Refusal> | Refusal> {
+    return this.#connect(errand, call, (allowed, lease) => this.#watch(allowed, lease, call, watcher));
+  }
+
+  async #connect<Value>(
+    errand: Errand,
+    call: Call,
+    send: (allowed: Allowed, lease: Lease, relay?: Relay) => Promise<Value>,
+  ): Promise<ReadyCall<Value> | Refusal> {
+    const upstream = this.#upstreams.get(errand.upstream) as Upstream;
     const { observer } = this.#services;
     const startedAt = observer ? performance.now() : 0;
     let secrets: readonly string[] = [];
+    try {
+      const lease = await andThen(upstream.approach(errand), (approach) => {
+        secrets = approach.secrets;
+        return upstream.acquire(errand, approach, call);
+      });
+      const release = (): void => lease.instance.release();
+      // A parked call must still be resumed, since that is what cancels it.
+      if (!call.cancellation.isCancelled || errand.resumption?.isParked)
+        return { send: (allowed, relay) => send(allowed, lease, relay), release };
+      release();
+      return CANCELLED;
+    } catch (error) {
+      const refusal = this.#refusalFor(error, errand, secrets);
+      observer?.answered(errand.upstream, refusal.reason, (performance.now() - startedAt) / 1000);
+      return refusal;
+    }
+  }
+
+  async #forward(allowed: Allowed, lease: Lease, call: Call, relay?: Relay): Promise<Outcome> {
+    const upstream = this.#upstreams.get(allowed.upstream) as Upstream;
+    const { observer } = this.#services;
+    const startedAt = observer ? performance.now() : 0;
     let outcome = "answered";
     try {
-      const approaching = upstream.approach(allowed);
-      const approach = approaching instanceof Promise ? await approaching : approaching;
-      secrets = approach.secrets;
-      const redact = this.#redactor.forRoute(allowed.route, secrets);
-      const { capabilities, cancellation, wantsProgress, logLevel, trace } = call;
+      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets);
+      const { isModern, capabilities, cancellation, wantsProgress, logLevel, trace } = call;
       const notify = (method: string, params: Members): void => {
         if (method !== "notifications/message" || isLoggedAt(logLevel, params)) call.notify(method, redact(params));
       };
-      const answer = await upstream.call(allowed, approach, {
+      const answer = await upstream.call(allowed, lease, {
+        isModern,
         capabilities,
         cancellation,
         wantsProgress,
@@ -93,45 +130,43 @@ export class Forwarder {
         const question = redactQuestion(answer, redact);
         return relay?.(question) ?? question;
       }
-      requireRelayed(urlElicitationsIn(answer.error), relayed(capabilities, upstream.settings.relay));
+      requireRelayed(urlElicitationsIn(answer.error), lease.capabilities);
       return redactError(answer, redact);
     } catch (error) {
-      const refusal = await this.#refusalFor(error, allowed, call, secrets);
-      outcome = call.cancellation.isCancelled ? "cancelled" : refusal.reason;
+      const refusal = await this.#failure(error, allowed, lease, call);
+      outcome = refusal.reason;
       return refusal;
     } finally {
       observer?.answered(allowed.upstream, outcome, (performance.now() - startedAt) / 1000);
     }
   }
 
-  async watch(allowed: Allowed, call: Call, { onUpdate, onLost }: Watcher): Promise<Unwatch | Failed | Refusal> {
+  async #watch(
+    allowed: Allowed,
+    lease: Lease,
+    call: Call,
+    { onUpdate, onLost }: Watcher,
+  ): Promise<Unwatch | Failed | Refusal> {
     const upstream = this.#upstreams.get(allowed.upstream) as Upstream;
-    let secrets: readonly string[] = [];
     try {
-      const approach = await upstream.approach(allowed);
-      secrets = approach.secrets;
-      const redact = this.#redactor.forRoute(allowed.route, secrets);
-      const watching = await upstream.watch(allowed, approach, call.capabilities, {
-        onUpdate: (params) => onUpdate(redact(params)),
-        onLost,
-      });
+      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets);
+      const watching = await upstream.watch(allowed, lease, { onUpdate: (params) => onUpdate(redact(params)), onLost });
       return typeof watching === "function" ? watching : redactError(watching, redact);
     } catch (error) {
-      return this.#refusalFor(error, allowed, call, secrets);
+      return this.#failure(error, allowed, lease, call);
     }
   }
 
-  async #refusalFor(
-    error: unknown,
-    { id, upstream }: Allowed,
-    call: Call,
-    secrets: readonly string[],
-  ): Promise<Refusal> {
+  /** For a call that was recorded as allowed, and got no answer. */
+  async #failure(error: unknown, allowed: Allowed, { approach }: Lease, call: Call): Promise<Refusal> {
+    if (error instanceof Fault && call.cancellation.isCancelled) return CANCELLED;
+    return this.#recorder.fail(allowed.id, this.#refusalFor(error, allowed, approach.secrets));
+  }
+
+  #refusalFor(error: unknown, { id, upstream }: Errand, secrets: readonly string[]): Refusal {
     if (!(error instanceof Fault)) throw error;
-    const { reason, message } = error;
-    const refusal = refuse(reason, SENTENCES[reason]);
-    if (call.cancellation.isCancelled) return refusal;
+    const { reason, message, advice } = error;
     this.#services.log.warn({ upstream, id, reason }, `${withoutSecrets(message, secrets).slice(0, 1000)}.`);
-    return this.#recorder.fail(id, refusal);
+    return refuse(reason, advice ?? SENTENCES[reason]);
   }
 }

@@ -36,8 +36,7 @@ export class Pipeline {
   constructor(gatehouse: Gatehouse, forwarder: Forwarder) {
     const { definition, checkpoint } = gatehouse;
     const resourceList = new ResourceList(gatehouse, forwarder);
-    const guarded: Handler = (call) =>
-      checkpoint.decide(call, (allowed, relay) => forwarder.forward(allowed, call, relay));
+    const guarded: Handler = (call) => checkpoint.decide(call, (errand) => forwarder.connect(errand, call));
     this.capabilities = capabilitiesOf(definition);
     this.serverInfo = { name: definition.name, version: definition.version };
     this.#gatehouse = gatehouse;
@@ -60,13 +59,13 @@ export class Pipeline {
   watch(call: Call, uri: unknown, watcher: Watcher): Promise<Unwatch | Failed | Question | Refusal> {
     const params = { uri };
     const read = { ...call, method: "resources/read", recordAs: call.method, params, exactParams: params };
-    return this.#gatehouse.checkpoint.decide(read, (allowed) => {
+    return this.#gatehouse.checkpoint.decide(read, (errand) => {
       const onUpdate = async (update: Members): Promise<void> => {
         const mayReadPart = (): Promise<boolean> =>
-          mayRead(call.identity, allowed.upstream, update.uri, this.#gatehouse).catch(() => false);
+          mayRead(call.identity, errand.upstream, update.uri, this.#gatehouse).catch(() => false);
         if (update.uri === uri || (await mayReadPart())) watcher.onUpdate(update);
       };
-      return this.#forwarder.watch(allowed, call, { onUpdate, onLost: watcher.onLost });
+      return this.#forwarder.connectWatch(errand, call, { onUpdate, onLost: watcher.onLost });
     });
   }
 }

@@ -1,5 +1,5 @@
 import type { Gatehouse } from "../gatehouse.js";
-import { ownMember } from "../json/types.js";
+import { type Members, ownMember } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
 import { type Outcome, result } from "../protocol/outcomes.js";
 import { isRefusal, type Refusal } from "../protocol/refusal.js";
@@ -52,25 +52,23 @@ export class ResourceList {
   }
 
   /** An upstream that fails lists nothing, so that it does not hide the others' resources. */
-  #pageOf(call: Call, persona: Persona, upstream: string, cursor: string | undefined): Promise<Page | Refusal> {
+  async #pageOf(call: Call, persona: Persona, upstream: string, cursor: string | undefined): Promise<Page | Refusal> {
     const { identity, method, trace } = call;
-    return this.#gatehouse.checkpoint.pass(
+    const outcome = await this.#gatehouse.checkpoint.pass(
       call,
       { identity, method, trace },
       { persona, upstream, method, params: { cursor } },
-      async (allowed) => {
-        const outcome = await this.#forwarder.forward(allowed, call);
-        const { resources, nextCursor } =
-          outcome.kind === "result" ? outcome.result : { resources: [], nextCursor: undefined };
-        const shown: unknown[] = [];
-        for (const resource of Array.isArray(resources) ? resources : []) {
-          if (await mayRead(identity, upstream, ownMember(resource, "uri"), this.#gatehouse)) shown.push(resource);
-        }
-        return {
-          resources: shown,
-          next: typeof nextCursor === "string" && nextCursor !== cursor ? [[upstream, nextCursor]] : [],
-        };
-      },
+      (errand) => this.#forwarder.connect(errand, call),
     );
+    if (isRefusal(outcome) && !outcome.reason.startsWith("upstream_")) return outcome;
+    const { resources, nextCursor }: Members = outcome.kind === "result" ? outcome.result : {};
+    const shown: unknown[] = [];
+    for (const resource of Array.isArray(resources) ? resources : []) {
+      if (await mayRead(identity, upstream, ownMember(resource, "uri"), this.#gatehouse)) shown.push(resource);
+    }
+    return {
+      resources: shown,
+      next: typeof nextCursor === "string" && nextCursor !== cursor ? [[upstream, nextCursor]] : [],
+    };
   }
 }

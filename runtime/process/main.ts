@@ -1,7 +1,7 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, SetupError } from "../environment.js";
-import { loadBundle, POLICY_BUNDLE } from "../load-bundle.js";
+import { SetupError } from "../environment.js";
+import { loadPolicy, POLICY_BUNDLE } from "../load-bundle.js";
 import type { Definition } from "../settings.js";
 import { parseFlags, usage } from "./flags.js";
 import { runGateway } from "./run.js";
@@ -16,16 +16,7 @@ function bundlePath(): string {
   }
 }
 
-async function load(): Promise<Definition> {
-  const path = bundlePath();
-  try {
-    const { definition } = loadBundle(readFileSync(path, "utf8"), path);
-    if (!definition) throw new Error("it is incomplete");
-    return definition as Definition;
-  } catch (error) {
-    throw new SetupError(`Cannot load ${path}: ${messageOf(error)}`);
-  }
-}
+const load = async (): Promise<Definition> => loadPolicy(bundlePath());
 
 /** The `bin` of a generated package. */
 export async function main(program: string): Promise<void> {

@@ -35,6 +35,7 @@ export type Reason =
   | "confirmation_declined"
   | "confirmation_invalid"
   | "confirmation_unsupported"
+  | "cancelled"
   | "store_unavailable"
   | "audit_unavailable"
   | "tool_drifted"
@@ -73,6 +74,7 @@ export const REASONS: Readonly<Record<Reason, Treatment>> = {
   confirmation_declined: TOOL_ERROR,
   confirmation_invalid: { status: 200, code: ERROR.invalidParams },
   confirmation_unsupported: TOOL_ERROR,
+  cancelled: TOOL_ERROR,
   store_unavailable: unavailable,
   audit_unavailable: unavailable,
   tool_drifted: TOOL_ERROR,

@@ -36,6 +36,10 @@ export class Parking {
     return { ...question, requestState: name, parked: { withdrawn: call.withdrawn, abandon } };
   }
 
+  instanceOf(name: string): Instance | undefined {
+    return this.#parked.get(name)?.instance;
+  }
+
   take(name: string): Parked | undefined {
     const parked = this.#parked.get(name);
     if (!parked) return undefined;

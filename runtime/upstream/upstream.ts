@@ -1,7 +1,7 @@
 import { Cancellation } from "../cancellation.js";
 import { Fault, type Headers } from "../channel/channel.js";
 import { andThen, type Eventually } from "../eventually.js";
-import type { Allowed } from "../pipeline/checkpoint.js";
+import type { Allowed, Errand } from "../pipeline/checkpoint.js";
 import { type ClientCapabilities, relayed } from "../protocol/capabilities.js";
 import type { Failed } from "../protocol/outcomes.js";
 import type { UpstreamSettings } from "../settings.js";
@@ -17,7 +17,10 @@ import type { Parking } from "./parking.js";
 export type Particulars = Omit<
   UpstreamCall,
   "method" | "params" | "headers" | "paramHeaders" | "resumption" | "renewHeaders"
->;
+> & {
+  /** The client's era. */
+  readonly isModern: boolean;
+};
 
 /** How the gateway reaches the upstream for one call. */
 export interface Approach {
@@ -27,7 +30,21 @@ export interface Approach {
   readonly secrets: readonly string[];
 }
 
-/** One upstream. It takes only calls that the checkpoint has allowed, and fails with a `Fault` only. */
+/** A connected instance, held for one call. Whoever gets it releases `instance`. */
+export interface Lease {
+  readonly approach: Approach;
+  readonly capabilities: ClientCapabilities;
+  readonly key: string;
+  readonly instance: Instance;
+  readonly connection: Connection;
+}
+
+const callEnded = (): Fault =>
+  new Fault("upstream_unavailable", "The call that asked has ended, or is with another replica");
+
+const statusOf = (fault: unknown): number | undefined => (fault instanceof Fault ? fault.status : undefined);
+
+/** One upstream. It sends only calls that the checkpoint has allowed, and fails with a `Fault` only. */
 export class Upstream {
   readonly settings: UpstreamSettings;
   readonly instances: Instances;
@@ -41,26 +58,36 @@ export class Upstream {
     this.#parking = parking;
   }
 
-  approach(allowed: Allowed): Eventually<Approach> {
-    const place = this.instances.placeOf(allowed.persona);
+  approach(errand: Errand): Eventually<Approach> {
+    const place = this.instances.placeOf(errand.persona);
     if (!place) throw new Fault("upstream_unavailable", "The caller's values cannot stand in its command or headers");
-    return andThen(this.credentials?.tokenFor(allowed), (token) => ({
+    return andThen(this.credentials?.tokenFor(errand), (token) => ({
       place,
       headers: withBearer(place.headers, token),
       secrets: token ? [token, ...place.secrets] : place.secrets,
     }));
   }
 
-  call(allowed: Allowed, approach: Approach, particulars: Particulars): Promise<Answer> {
+  /** All that can refuse a call before it is sent, so that the record of an allowed call comes after it. */
+  acquire(errand: Errand, approach: Approach, particulars: Particulars): Eventually<Lease> {
+    const capabilities = relayed(particulars.capabilities, this.settings.relay);
+    if (!errand.resumption?.isParked) return this.#acquire(errand, approach, capabilities, true);
+    const instance = this.#parking.instanceOf(errand.resumption.state ?? "");
+    if (!instance) throw callEnded();
+    instance.hold();
+    return { approach, capabilities, key: "", instance, connection: instance.connection as Connection };
+  }
+
+  call(allowed: Allowed, lease: Lease, particulars: Particulars): Promise<Answer> {
     const { method, params, paramHeaders, resumption } = allowed;
+    const { approach, capabilities } = lease;
     const renewHeaders = this.credentials?.isPerCaller
       ? () => this.#renewal(allowed, approach.place)().catch(() => approach.headers)
       : undefined;
     if (resumption?.isParked) return this.#resume(allowed, { ...particulars, resumption, renewHeaders });
-    const capabilities = relayed(particulars.capabilities, this.settings.relay);
     const { notify, wantsProgress, logLevel, trace } = particulars;
     const { headers } = approach;
-    return this.#use(allowed, approach, capabilities, (connection, instance) =>
+    return this.#use(allowed, lease, ({ connection, instance }) =>
       this.#timed(allowed, instance, particulars.cancellation, (cancellation) =>
         connection.call({
           method,
@@ -80,13 +107,8 @@ export class Upstream {
     );
   }
 
-  watch(
-    allowed: Allowed,
-    approach: Approach,
-    capabilities: ClientCapabilities,
-    watcher: Watcher,
-  ): Promise<Unwatch | Failed> {
-    return this.#use(allowed, approach, relayed(capabilities, this.settings.relay), async (connection, instance) => {
+  watch(allowed: Allowed, lease: Lease, watcher: Watcher): Promise<Unwatch | Failed> {
+    return this.#use(allowed, lease, async ({ approach, connection, instance }) => {
       let release: (() => void) | undefined;
       const end = (): boolean => {
         const wasWatching = release !== undefined;
@@ -113,7 +135,7 @@ export class Upstream {
 
   async #resume(allowed: Allowed, round: Round): Promise<Answer> {
     const parked = this.#parking.take(round.resumption?.state ?? "");
-    if (!parked) throw new Fault("upstream_unavailable", "The call that asked has ended, or is with another replica");
+    if (!parked) throw callEnded();
     const { call, instance } = parked;
     try {
       return await this.#timed(allowed, instance, round.cancellation, (cancellation) =>
@@ -124,50 +146,71 @@ export class Upstream {
     }
   }
 
-  /** Runs `work` on a ready instance. It is run again only if the upstream has certainly not acted on it. */
-  async #use<Value>(
-    allowed: Allowed,
+  async #acquire(
+    errand: Errand,
     approach: Approach,
     capabilities: ClientCapabilities,
-    work: (connection: Connection, instance: Instance) => Promise<Value>,
-    isRetry = false,
-  ): Promise<Value> {
+    mayRetry: boolean,
+  ): Promise<Lease> {
     const { instances } = this;
     const { place, headers } = approach;
-    if (instances.needsProbe) await this.#inTime(allowed, instances.probe(place, headers));
-    const key = instances.keyOf(allowed.identity.key, place, capabilities);
-    const instance = instances.pool.find(key) ?? instances.open(key, allowed.identity.key, place, capabilities);
-    const pinned = allowed.method === "tools/call" ? allowed.route?.pinnedSchema : undefined;
-    let isSent = false;
+    if (instances.needsProbe) await this.#inTime(errand, instances.probe(place, headers));
+    const key = instances.keyOf(errand.identity.key, place, capabilities);
+    const instance = instances.pool.find(key) ?? instances.open(key, errand.identity.key, place, capabilities);
+    const pinned = errand.method === "tools/call" ? errand.route?.pinnedSchema : undefined;
     instance.hold();
     instance.headers = headers;
-    if (this.credentials?.isPerCaller) instance.renewHeaders = this.#renewal(allowed, place);
+    if (this.credentials?.isPerCaller) instance.renewHeaders = this.#renewal(errand, place);
     try {
-      const isReady = instance.connection && (pinned ? instance.schemas.isFresh : allowed.method !== "resources/list");
+      const isReady = instance.connection && (pinned ? instance.schemas.isFresh : errand.method !== "resources/list");
       const connection = isReady
         ? (instance.connection as Connection)
-        : await this.#inTime(allowed, this.#prepare(instance, headers, pinned));
-      if (pinned && instance.schemas.digestOf(allowed.params.name as string) !== pinned) {
+        : await this.#inTime(errand, this.#prepare(instance, headers, pinned));
+      if (pinned && instance.schemas.digestOf(errand.params.name as string) !== pinned) {
         throw new Fault(
           "tool_drifted",
-          `Its tool ${allowed.params.name} is gone, or its input schema is not the pinned one`,
+          `Its tool ${errand.params.name} is gone, or its input schema is not the pinned one`,
         );
       }
-      isSent = true;
-      const value = await work(connection, instance);
-      instances.pool.noteAnswer(key);
+      return { approach, capabilities, key, instance, connection };
+    } catch (fault) {
+      const isSessionLost = this.#noteFault(fault, errand, instance);
+      instance.release();
+      if (!isSessionLost || !mayRetry) throw fault;
+      return this.#acquire(errand, approach, capabilities, false);
+    }
+  }
+
+  /** Runs `work` on the lease. It is run again, on a new session, only if the upstream has certainly not acted on it. */
+  async #use<Value>(
+    allowed: Allowed,
+    lease: Lease,
+    work: (lease: Lease) => Promise<Value>,
+    mayRetry = true,
+  ): Promise<Value> {
+    try {
+      const value = await work(lease);
+      this.instances.pool.noteAnswer(lease.key);
       return value;
     } catch (fault) {
-      const status = fault instanceof Fault ? fault.status : undefined;
-      if (status === 401) this.credentials?.forget(allowed);
-      // The specification has 404 for a forgotten session. Many servers answer 400, which does not prove that nothing ran.
-      if (instances.isStateless || (status !== 404 && status !== 400)) throw fault;
-      instance.retire();
-      if (isRetry || (isSent && status !== 404)) throw fault;
-    } finally {
-      instance.release();
+      // Many servers answer 400 for a forgotten session, which does not prove that nothing ran.
+      if (!this.#noteFault(fault, allowed, lease.instance) || statusOf(fault) !== 404 || !mayRetry) throw fault;
     }
-    return this.#use(allowed, approach, capabilities, work, true);
+    const renewed = await this.#acquire(allowed, lease.approach, lease.capabilities, false);
+    try {
+      return await this.#use(allowed, renewed, work, false);
+    } finally {
+      renewed.instance.release();
+    }
+  }
+
+  /** Gives up a credential or a session that the upstream has refused. True if it was the session. */
+  #noteFault(fault: unknown, errand: Errand, instance: Instance): boolean {
+    const status = statusOf(fault);
+    if (status === 401) this.credentials?.forget(errand);
+    if (this.instances.isStateless || (status !== 404 && status !== 400)) return false;
+    instance.retire();
+    return true;
   }
 
   async #prepare(instance: Instance, headers: Headers, pinned: string | undefined): Promise<Connection> {
@@ -178,16 +221,16 @@ export class Upstream {
     return connection;
   }
 
-  #renewal({ identity, persona }: Allowed, place: Place): () => Promise<Headers> {
+  #renewal({ identity, persona }: Errand, place: Place): () => Promise<Headers> {
     return async () => withBearer(place.headers, await this.credentials?.tokenFor({ identity, persona }));
   }
 
-  #limitOf({ route }: Allowed): number {
+  #limitOf({ route }: Errand): number {
     return route?.timeoutMs ?? this.settings.timeoutMs;
   }
 
-  async #inTime<Value>(allowed: Allowed, preparation: Promise<Value>): Promise<Value> {
-    const value = await within(Math.max(this.#limitOf(allowed), MIN_START_MS), preparation);
+  async #inTime<Value>(errand: Errand, preparation: Promise<Value>): Promise<Value> {
+    const value = await within(Math.max(this.#limitOf(errand), MIN_START_MS), preparation);
     if (value === TIMED_OUT) throw new Fault("upstream_timeout", "It was not ready in time");
     return value;
   }

@@ -27,7 +27,7 @@ describe.each(ERAS)("a %s upstream", (era) => {
   ])("with %s has that tool's calls refused, and no other's", async (_, tools) => {
     const { read, call, upstream, lines } = await start(era, [OTHER, ...tools]);
     expect(await read()).toBe("tool_drifted");
-    expect(lines.at(-1)).toMatchObject({ event: "outcome", reason: "tool_drifted" });
+    expect(lines.at(-1)).toMatchObject({ event: "decision", decision: "deny", reason: "tool_drifted" });
     for (const name of ["other", "own"]) await call(name, {});
     expect(upstream.calls().map(({ params }) => params.name)).toEqual(["other", "own"]);
   });

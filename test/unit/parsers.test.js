@@ -3,7 +3,8 @@ import { validateHeaderValue } from "node:http";
 import { posix } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseBody } from "../../runtime/front/message.ts";
+import { messageIn } from "../../runtime/front/message.ts";
+import { parseBody } from "../../runtime/http/body.ts";
 import { canonicalJson } from "../../runtime/json/canonical.ts";
 import { stringifyJson } from "../../runtime/json/exact.ts";
 import { parseStrictly } from "../../runtime/json/parse.ts";
@@ -45,7 +46,8 @@ describe("JSON", () => {
   test("in any bytes gives a message or a refusal", () => {
     const call = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","_meta":{}}}';
     holds(fc.oneof(fc.uint8Array(), damaged(fc.constant(call))), (body) => {
-      expect(["request", "notification", "response", "refusal"]).toContain(parseBody(Buffer.from(body), 64).kind);
+      const parsed = parseBody(Buffer.from(body), 64);
+      expect(["request", "notification", "response", "refusal"]).toContain(parsed.kind ?? messageIn(parsed).kind);
     });
   });
 });
