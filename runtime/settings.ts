@@ -3,7 +3,7 @@ import type { Attributes, AttributeType } from "./policy/caller.js";
 import type { Rate, Route } from "./policy/routes.js";
 
 /** Raised when generated code and the runtime stop fitting each other, so that a reload across it is refused. */
-export const DEFINITION_FORMAT = 1;
+export const DEFINITION_FORMAT = 2;
 
 /**
  * All that a catalog contributes to a gateway. The parts that read the environment are functions, so that `decide()`
@@ -49,6 +49,9 @@ export interface Access {
 export interface GrantSettings {
   readonly tools?: readonly string[];
   readonly prompts?: readonly string[];
+  /** The catalog's entries that give those names, for records. Left out where each name is its own entry. */
+  readonly toolEntries?: readonly string[];
+  readonly promptEntries?: readonly string[];
   /** URIs and patterns, and those that `!` takes back. */
   readonly resources?: readonly string[];
   readonly exceptResources?: readonly string[];
@@ -63,8 +66,12 @@ export interface ClientSettings extends GrantSettings {
   readonly name: string;
   /** What a key client holds. An OAuth client has none. */
   readonly key?: { readonly scopes: readonly string[]; readonly attributes: Attributes };
+  /** The catalog's name for an OAuth client's issuer. */
+  readonly issuer?: string;
   readonly roles: readonly string[];
   readonly stepUp: boolean;
+  /** Whether its arguments are mended by the schema before they are validated. */
+  readonly lenient?: boolean;
   readonly preapproved: readonly string[];
   readonly rateLimit: Rate;
 }
@@ -83,6 +90,8 @@ export interface EdgeSettings {
   readonly origins: readonly string[];
   readonly hosts: readonly string[];
   readonly sessionTimeoutMs: number;
+  readonly sessionMaxAgeMs: number;
+  readonly keepAliveMs: number;
   readonly signInScopes: readonly string[];
   readonly limits: Limits;
   readonly signingKeyFile?: string;
@@ -140,10 +149,23 @@ export interface Launch {
   readonly cwd?: CallerText;
 }
 
+/** How a fixed secret is sent: after a scheme, which may be empty, or as the password of HTTP Basic. */
+export type SecretForm<Text = string> =
+  { readonly header: string; readonly scheme: string } | { readonly username: Text };
+
+export interface ExchangeSettings extends OAuthEndpoint {
+  readonly kind: "exchange";
+  readonly audience?: string;
+  /** `false` sends none. Default: the upstream's URL, without its query. */
+  readonly resource?: string | false;
+  readonly scopes: readonly string[];
+}
+
 export type UpstreamAuthSettings =
-  | { readonly kind: "bearer"; readonly env: string }
+  /** Without a `form`, the secret is sent as `Authorization: Bearer`. */
+  | { readonly kind: "bearer"; readonly env: string; readonly form?: SecretForm }
   | { readonly kind: "assertion"; readonly audience: string }
-  | (OAuthEndpoint & { readonly kind: "exchange"; readonly audience?: string; readonly scopes: readonly string[] });
+  | ExchangeSettings;
 
 export interface StdioSettings {
   readonly kind: "stdio";

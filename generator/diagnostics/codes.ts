@@ -42,6 +42,7 @@ export const CODES = {
     severity: "warning",
     summary: "An input schema in the catalog has a key that restricts nothing.",
   },
+  "broken-definition": { severity: "warning", summary: "A part of a pinned definition cannot be used." },
   "shadowed-merge": { severity: "warning", summary: "Two merged maps give one list, and the second is dropped." },
   "unencrypted-authorizer": { severity: "warning", summary: "An authorizer is asked over plain http." },
   "unusual-name": { severity: "warning", summary: "Clients may reject a tool's public name." },

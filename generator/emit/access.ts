@@ -1,5 +1,6 @@
 import type { Access, GrantSettings } from "../../runtime/settings.js";
 import type { Grants, Model } from "../model/model.js";
+import type { ItemKind } from "../model/policy.js";
 import { literal, unlessEmpty } from "./code/literal.js";
 import { exportedConstant, importing, sourceText } from "./code/source-file.js";
 
@@ -9,9 +10,15 @@ function grantSettings({ tools, prompts, rules }: Grants): GrantSettings {
       .filter((rule) => rule.kind === "resource" && rule.takesBack === takesBack)
       .map(({ pattern }) => pattern)
       .sort();
+  const entries = (kind: ItemKind): string[] | undefined => {
+    const giving = rules.filter((rule) => rule.kind === kind && !rule.takesBack).map(({ pattern }) => pattern);
+    return giving.some((entry) => entry.includes("*")) ? giving : undefined;
+  };
   return {
     tools: unlessEmpty(tools),
+    toolEntries: entries("tool"),
     prompts: unlessEmpty(prompts),
+    promptEntries: entries("prompt"),
     resources: unlessEmpty(resources(false)),
     exceptResources: unlessEmpty(resources(true)),
   };
@@ -22,12 +29,15 @@ export function accessOf(model: Model): Access {
     attributes: Object.fromEntries(model.attributes),
     scopes: [...model.scopes].map(([name, { implies }]) => ({ name, implies })),
     roles: [...model.roles].map(([name, { attributes, grants }]) => ({ name, attributes, ...grantSettings(grants) })),
-    clients: [...model.clients].map(([name, { credential, grants, roles, stepUp, preapproved, rateLimit }]) => ({
-      name,
-      key: credential.kind === "key" ? { scopes: credential.scopes, attributes: credential.attributes } : undefined,
-      ...grantSettings(grants),
-      ...{ roles, stepUp, preapproved, rateLimit },
-    })),
+    clients: [...model.clients].map(
+      ([name, { credential, grants, roles, stepUp, lenient, preapproved, rateLimit }]) => ({
+        name,
+        key: credential.kind === "key" ? { scopes: credential.scopes, attributes: credential.attributes } : undefined,
+        issuer: credential.kind === "oauth" ? credential.issuer : undefined,
+        ...grantSettings(grants),
+        ...{ roles, stepUp, lenient: lenient || undefined, preapproved, rateLimit },
+      }),
+    ),
   };
 }
 

@@ -1,8 +1,10 @@
 import { transformSync } from "esbuild";
 import { digestOf } from "../../runtime/json/canonical.js";
 import { schemaMeaning } from "../../runtime/policy/schema-meaning.js";
+import type { GrantSettings } from "../../runtime/settings.js";
 import type { Hooks, Model } from "../model/model.js";
 import type { Item } from "../model/policy.js";
+import { DEFAULT_KEEP_ALIVE_MS, DEFAULT_SESSION_MAX_AGE_MS } from "../model/read/gateway.js";
 import { accessOf } from "./access.js";
 
 /** The model's own members that only point at the source or explain. */
@@ -26,6 +28,28 @@ function itemMeaning(item: Item): unknown {
   return { kind, name, upstream, upstreamName, ...rules };
 }
 
+/** What is granted, however the entries spell it. A client's issuer counts with its credential. */
+function accessMeaning(model: Model): unknown {
+  const access = accessOf(model);
+  const granted = (holder: GrantSettings): object => ({
+    ...holder,
+    toolEntries: undefined,
+    promptEntries: undefined,
+    issuer: undefined,
+  });
+  return { ...access, roles: access.roles.map(granted), clients: access.clients.map(granted) };
+}
+
+/** A key added to the format counts only where it departs from its default, so that a stored version stays true. */
+function gatewayMeaning({ gateway }: Model): object {
+  const { sessionMaxAgeMs, keepAliveMs } = gateway;
+  return {
+    ...gateway,
+    sessionMaxAgeMs: sessionMaxAgeMs === DEFAULT_SESSION_MAX_AGE_MS ? undefined : sessionMaxAgeMs,
+    keepAliveMs: keepAliveMs === DEFAULT_KEEP_ALIVE_MS ? undefined : keepAliveMs,
+  };
+}
+
 /** The hooks' code without its types, comments and layout. */
 export function hooksMeaning({ source }: Hooks): string {
   return transformSync(source, { loader: "ts", minifyWhitespace: true, legalComments: "none" }).code;
@@ -33,12 +57,12 @@ export function hooksMeaning({ source }: Hooks): string {
 
 /** Changes with the policy's meaning, pinned schemas and hooks, and not with comments, key order or formatting. */
 export function policyVersionOf(model: Model): string {
-  const { gateway, issuers, authorizers, redactions, upstreams } = model;
+  const { issuers, authorizers, redactions, upstreams } = model;
   return digestOf({
     items: model.items.map(itemMeaning),
-    access: accessOf(model),
+    access: accessMeaning(model),
     credentials: [...model.clients].map(([name, { credential }]) => [name, credential]),
-    surroundings: meaningOf({ gateway, issuers, authorizers, redactions }),
+    surroundings: meaningOf({ gateway: gatewayMeaning(model), issuers, authorizers, redactions }),
     upstreams: [...upstreams].map(([name, { transport, auth, isolation, relay }]) => [
       name,
       transport,

@@ -24,6 +24,7 @@ export function emitPublicTypes(model: Model, named: readonly NamedItem[]): stri
   const attributes = [...model.attributes].map(
     ([name, type]) => `${propertyKey(name)}?: ${type === "list" ? "readonly string[]" : "string"}`,
   );
+  const issuer = model.attributes.has("issuer") ? "" : ` & ${objectType(["issuer?: string"])}`;
   const variables = model.variables.map(({ name, optional }) => `${propertyKey(name)}${optional ? "?" : ""}: string`);
   const argumentsOf = (kind: ItemKind): string =>
     objectType(
@@ -52,7 +53,7 @@ export function emitPublicTypes(model: Model, named: readonly NamedItem[]): stri
       objectType(attributes),
       "The catalog's `attributes`. A caller may lack any of them.",
     ),
-    exportedType("Caller", "BaseCaller & CallerAttributes", "The verified caller, in one role."),
+    exportedType("Caller", `BaseCaller & CallerAttributes${issuer}`, "The verified caller, in one role."),
     exportedType("Env", objectType(variables), "The environment variables that the catalog refers to."),
     exportedType("ArgsByTool", argumentsOf("tool")),
     exportedType("ToolName", "keyof ArgsByTool", "The public name of a tool that has a policy."),

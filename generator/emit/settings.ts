@@ -56,6 +56,8 @@ class SettingsWriter {
       origins: gateway.origins.map(({ pattern }) => this.#text(pattern)),
       hosts: gateway.hosts.map((host) => this.#text(host)),
       sessionTimeoutMs: gateway.sessionTimeoutMs,
+      sessionMaxAgeMs: gateway.sessionMaxAgeMs,
+      keepAliveMs: gateway.keepAliveMs,
       signInScopes: gateway.signInScopes,
       limits: gateway.limits,
       signingKeyFile: this.#text(gateway.signingKeyFile),
@@ -142,9 +144,13 @@ class SettingsWriter {
   }
 
   #auth(auth: UpstreamAuth): object {
-    if (auth.kind === "bearer") return auth;
+    if (auth.kind === "bearer") {
+      const { form } = auth;
+      return form && "username" in form ? { ...auth, form: { username: this.#text(form.username) } } : auth;
+    }
     const audience = this.#text(auth.audience);
     if (auth.kind === "assertion") return { kind: auth.kind, audience };
-    return { kind: auth.kind, ...this.#endpoint(auth.tokenUrl, auth), audience, scopes: auth.scopes };
+    const resource = auth.resourceUri && this.#text(auth.resourceUri);
+    return { kind: auth.kind, ...this.#endpoint(auth.tokenUrl, auth), audience, resource, scopes: auth.scopes };
   }
 }

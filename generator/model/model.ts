@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../runtime/json/types.js";
 import type { Attributes, AttributeType, CallerClaims } from "../../runtime/policy/caller.js";
 import type { Rate } from "../../runtime/policy/routes.js";
-import type { Capability, ClaimPath, Limits, Redaction, Variable } from "../../runtime/settings.js";
+import type { Capability, ClaimPath, Limits, Redaction, SecretForm, Variable } from "../../runtime/settings.js";
 import type { Location } from "../diagnostics/location.js";
 import type { Item, ItemKind } from "./policy.js";
 import type { Template } from "./values.js";
@@ -11,13 +11,13 @@ import type { Template } from "./values.js";
  * meaning, are sorted by code unit, so that the order of keys in the catalog never reaches the output.
  */
 export interface Model {
-  readonly gateway: Gateway;
+  readonly gateway: Gateway & GatewayTimes;
   readonly package: Package;
   readonly attributes: ReadonlyMap<string, AttributeType>;
   readonly scopes: ReadonlyMap<string, Scope>;
   readonly issuers: ReadonlyMap<string, Issuer>;
   readonly roles: ReadonlyMap<string, Role>;
-  readonly clients: ReadonlyMap<string, Client>;
+  readonly clients: ReadonlyMap<string, Client & Leniency>;
   readonly authorizers: ReadonlyMap<string, Authorizer>;
   readonly redactions: ReadonlyMap<string, Redaction>;
   readonly upstreams: ReadonlyMap<string, Upstream>;
@@ -40,6 +40,15 @@ export interface Gateway {
   readonly limits: Limits;
   readonly signingKeyFile?: Template;
   readonly at: Location;
+}
+
+export interface GatewayTimes {
+  readonly sessionMaxAgeMs: number;
+  readonly keepAliveMs: number;
+}
+
+export interface Leniency {
+  readonly lenient: boolean;
 }
 
 export interface Package {
@@ -139,12 +148,15 @@ export type Transport =
   | { readonly kind: "http"; readonly url: Template; readonly headers: Readonly<Record<string, Template>> };
 
 export type UpstreamAuth =
-  | { readonly kind: "bearer"; readonly env: string }
+  /** Without a `form`, the secret is sent as `Authorization: Bearer`. */
+  | { readonly kind: "bearer"; readonly env: string; readonly form?: SecretForm<Template> }
   | { readonly kind: "assertion"; readonly audience: Template }
   | (OAuthClient & {
       readonly kind: "exchange";
       readonly tokenUrl: Template;
       readonly audience?: Template;
+      /** `false` sends none. Default: the upstream's URL, without its query. */
+      readonly resourceUri?: Template | false;
       readonly scopes: readonly string[];
     });
 
@@ -180,7 +192,7 @@ export interface Example {
   /** The public name, or a resource's URI. It need not be in the catalog. */
   readonly target: string;
   readonly args: JsonObject;
-  /** Stubbed answers of `relation` checks, by check id. */
+  /** Stubbed answers of `relation` and `custom` checks, by check id. */
   readonly given: Readonly<Record<string, boolean>>;
   /** `allow`, `confirm` or a reason. */
   readonly expect: string;

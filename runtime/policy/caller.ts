@@ -2,6 +2,9 @@ export type AttributeType = "string" | "list";
 
 export type Attributes = Readonly<Record<string, string | readonly string[] | undefined>>;
 
+/** `${caller.issuer}` for a client with a key. */
+export const KEY_ISSUER = "api-key";
+
 /** What every policy knows about a caller. A generated package adds its catalog's attributes as further members. */
 export interface BaseCaller {
   readonly subject: string;

@@ -1,16 +1,16 @@
-import type { Access, ClientSettings, GrantSettings } from "../settings.js";
-import type { Attributes, BaseCaller, CallerClaims } from "./caller.js";
-import { fitsUri, mayMean } from "./resource-uris.js";
+import type { Access, ClientSettings } from "../settings.js";
+import { type Attributes, type BaseCaller, type CallerClaims, KEY_ISSUER } from "./caller.js";
+import { type GrantLookup, grantLookup } from "./caller-grants.js";
 import type { CallMethod } from "./routes.js";
-
-type IsGranted = (method: CallMethod, name: string) => boolean;
 
 /** A caller in one role. Roles are tried one at a time, so that the attributes of two never mix. */
 export interface Persona {
   readonly role: string | undefined;
   readonly caller: BaseCaller;
   readonly attributes: Attributes;
-  readonly isGranted: IsGranted;
+  readonly isGranted: (method: CallMethod, name: string) => boolean;
+  /** Where the client and the role both give it, the client's entry. */
+  readonly grantOf: GrantLookup;
   /** The URIs and patterns that it is granted, before any is taken back. */
   readonly resourceGrants: readonly string[];
 }
@@ -28,16 +28,11 @@ export interface Principal {
   readonly personas: readonly Persona[];
 }
 
-function grantTest({ tools, prompts, resources = [], exceptResources = [] }: GrantSettings): IsGranted {
-  const names = { "tools/call": new Set(tools), "prompts/get": new Set(prompts) };
-  return (method, name) =>
-    method === "resources/read"
-      ? resources.some((pattern) => fitsUri(pattern, name)) &&
-        !exceptResources.some((pattern) => mayMean(pattern, name))
-      : names[method].has(name);
-}
-
 type Standing = Omit<Persona, "caller">;
+
+function granting(grantOf: GrantLookup): Pick<Persona, "grantOf" | "isGranted"> {
+  return { grantOf, isGranted: (method, name) => grantOf(method, name) !== undefined };
+}
 
 export class Principals {
   readonly #implied: ReadonlyMap<string, readonly string[]>;
@@ -47,21 +42,21 @@ export class Principals {
   constructor(access: Access) {
     this.#implied = new Map(access.scopes.map(({ name, implies }) => [name, [name, ...implies]]));
     this.#attributeNames = Object.keys(access.attributes);
-    const roles = access.roles.map((role) => ({ ...role, isGranted: grantTest(role) }));
+    const roles = access.roles.map((role) => ({ ...role, grantOf: grantLookup({ role: role.name }, role) }));
     for (const settings of access.clients) {
       const own: Standing = {
         role: undefined,
         attributes: {},
-        isGranted: grantTest(settings),
+        ...granting(grantLookup({ client: settings.name }, settings)),
         resourceGrants: settings.resources ?? [],
       };
       const inRoles = roles
         .filter(({ name }) => settings.roles.includes(name))
-        .map(({ name: role, attributes, isGranted, resources = [] }): Standing => {
+        .map(({ name: role, attributes, grantOf, resources = [] }): Standing => {
           return {
             role,
             attributes,
-            isGranted: (method, name) => isGranted(method, name) || own.isGranted(method, name),
+            ...granting((method, name) => own.grantOf(method, name) ?? grantOf(method, name)),
             resourceGrants: [...own.resourceGrants, ...resources],
           };
         });
@@ -80,11 +75,20 @@ export class Principals {
     const attributes = this.#declared({ ...client.key?.attributes, ...claims.attributes });
     const roleNames = claims.roles ?? (client.key ? client.roles : []);
     const held = roles.filter(({ role }) => roleNames.includes(role as string));
+    // A declared attribute of this name wins, also for a caller who lacks it.
+    const builtIn = this.#attributeNames.includes("issuer") ? {} : { issuer: client.issuer ?? KEY_ISSUER };
     const personas = (held.length > 0 ? held : [own]).map(
-      ({ role, attributes: given, isGranted, resourceGrants }): Persona => {
+      ({ role, attributes: given, isGranted, grantOf, resourceGrants }): Persona => {
         const merged = role === undefined ? attributes : { ...attributes, ...given };
-        const caller = { subject, client: client.name, scopes, roles: role === undefined ? [] : [role], ...merged };
-        return { role, caller, attributes: merged, isGranted, resourceGrants };
+        const caller = {
+          subject,
+          client: client.name,
+          scopes,
+          roles: role === undefined ? [] : [role],
+          ...builtIn,
+          ...merged,
+        };
+        return { role, caller, attributes: merged, isGranted, grantOf, resourceGrants };
       },
     );
     return { subject, client, attributes, namedScopes, scopes, personas };

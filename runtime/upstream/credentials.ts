@@ -3,10 +3,11 @@ import { Fault } from "../channel/channel.js";
 import { secureUrl } from "../edge/hosts.js";
 import type { Identity } from "../edge/identity.js";
 import { type Environment, messageOf, readSecret, SetupError } from "../environment.js";
+import { andThen } from "../eventually.js";
 import { postAsClient } from "../fetch-json.js";
 import { ownMember } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
-import type { UpstreamAuthSettings } from "../settings.js";
+import type { ExchangeSettings, SecretForm, UpstreamAuthSettings } from "../settings.js";
 import type { Soon } from "../store/store.js";
 import type { Signer } from "./assertion.js";
 
@@ -18,9 +19,18 @@ export interface Presenter {
   readonly confirmed?: string;
 }
 
-/** The bearer token that an upstream receives, which is never the client's own. */
+/** A credential as it is sent. */
+export interface Authentication {
+  /** By lower-case name. */
+  readonly headers: Readonly<Record<string, string>>;
+  /** The texts to keep out of answers and logs. */
+  readonly secrets: readonly string[];
+}
+
+/** What an upstream receives, which is never the client's own credential. */
 export interface Credentials {
   readonly isPerCaller: boolean;
+  authenticate(presenter: Presenter): Soon<Authentication>;
   tokenFor(presenter: Presenter): Soon<string>;
   /** The upstream has refused the token. */
   forget(presenter: Presenter): void;
@@ -32,6 +42,24 @@ const HEADER_SAFE = /^[!-~]+$/;
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const ASSERTION_REUSE_MS = 30_000;
 const DEFAULT_EXCHANGED_LIFETIME_MS = 60_000;
+
+export function bearer(token: string): Authentication {
+  return { headers: { authorization: `Bearer ${token}` }, secrets: [token] };
+}
+
+/** `secret` is the value of the variable `env`. */
+export function fixedSecret({ env, form }: { env: string; form?: SecretForm }, secret: string): Authentication {
+  if (form && "username" in form) {
+    if (/[:\p{Cc}]/u.test(form.username))
+      throw new SetupError(`The username for ${env} must be one line with no colon.`);
+    if (/\p{Cc}/u.test(secret)) throw new SetupError(`${env} must hold the password alone, on one line.`);
+    const encoded = Buffer.from(`${form.username}:${secret}`).toString("base64");
+    return { headers: { authorization: `Basic ${encoded}` }, secrets: [encoded.replace(/=+$/, ""), secret] };
+  }
+  if (!HEADER_SAFE.test(secret)) throw new SetupError(`${env} must hold the token alone, with no space in it.`);
+  if (!form) return bearer(secret);
+  return { headers: { [form.header]: form.scheme ? `${form.scheme} ${secret}` : secret }, secrets: [secret] };
+}
 
 /** Reused while the caller, its OAuth client, its scopes, its role and its attributes are the same. */
 function cached(issue: Issue): Credentials {
@@ -48,6 +76,7 @@ function cached(issue: Issue): Credentials {
     JSON.stringify([identity.key, identity.token.client_id, identity.token.scopes, persona.role, persona.attributes]);
   return {
     isPerCaller: true,
+    authenticate: (presenter) => tokens.forceFetch(keyOf(presenter), { context: presenter }).then(bearer),
     tokenFor: (presenter) => tokens.forceFetch(keyOf(presenter), { context: presenter }),
     forget: (presenter) => tokens.delete(keyOf(presenter)),
   };
@@ -65,22 +94,26 @@ function asserting(audience: string, signer: Signer): Credentials {
       confirmed,
     });
   const reused = cached(async (presenter) => ({ token: await sign(presenter), reuseMs: ASSERTION_REUSE_MS }));
-  return { ...reused, tokenFor: (presenter) => (presenter.confirmed ? sign(presenter) : reused.tokenFor(presenter)) };
+  const tokenFor: Credentials["tokenFor"] = (presenter) =>
+    presenter.confirmed ? sign(presenter) : reused.tokenFor(presenter);
+  return { ...reused, tokenFor, authenticate: (presenter) => andThen(tokenFor(presenter), bearer) };
 }
-
-type Exchange = UpstreamAuthSettings & { kind: "exchange" };
 
 /** RFC 8693. */
 export async function exchangeToken(
-  auth: Exchange,
+  auth: ExchangeSettings,
   secret: string,
   subjectToken: string,
+  upstreamUrl?: string,
 ): Promise<{ token: string; lifetimeMs: number }> {
+  // The query may hold a key, which is not the issuer's to see.
+  const resource = auth.resource ?? upstreamUrl?.replace(/[?#].*/s, "");
   const answer = await postAsClient(auth, secret, {
     grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
     subject_token: subjectToken,
     subject_token_type: ACCESS_TOKEN,
     requested_token_type: ACCESS_TOKEN,
+    ...(resource && { resource }),
     ...(auth.audience && { audience: auth.audience }),
     ...(auth.scopes.length > 0 && { scope: auth.scopes.join(" ") }),
   }).catch((error: unknown) => {
@@ -98,23 +131,28 @@ export async function exchangeToken(
   return { token, lifetimeMs };
 }
 
-function exchanging(auth: Exchange, env: Environment): Credentials {
+function exchanging(auth: ExchangeSettings, env: Environment, upstreamUrl?: string): Credentials {
   secureUrl(auth.url, "An upstream's token_url");
   const secret = readSecret(env, auth.clientSecretEnv);
   return cached(async ({ identity }) => {
     if (identity.token.kind === "key") throw new Fault("upstream_unavailable", "A key client has no token to exchange");
-    const { token, lifetimeMs } = await exchangeToken(auth, secret, identity.credential);
+    const { token, lifetimeMs } = await exchangeToken(auth, secret, identity.credential, upstreamUrl);
     return { token, reuseMs: Math.min(lifetimeMs * 0.8, identity.expiresAt - Date.now()) };
   });
 }
 
-export function credentialsFor(auth: UpstreamAuthSettings, env: Environment, signer: Signer | undefined): Credentials {
-  if (auth.kind === "exchange") return exchanging(auth, env);
+export function credentialsFor(
+  auth: UpstreamAuthSettings,
+  env: Environment,
+  signer: Signer | undefined,
+  upstreamUrl?: string,
+): Credentials {
+  if (auth.kind === "exchange") return exchanging(auth, env, upstreamUrl);
   if (auth.kind === "assertion") {
     if (!signer) throw new SetupError("An upstream's assertion needs gateway.signing_key_file.");
     return asserting(auth.audience, signer);
   }
   const token = readSecret(env, auth.env);
-  if (!HEADER_SAFE.test(token)) throw new SetupError(`${auth.env} must hold the token alone, with no space in it.`);
-  return { isPerCaller: false, tokenFor: () => token, forget: () => {} };
+  const fixed = fixedSecret(auth, token);
+  return { isPerCaller: false, authenticate: () => fixed, tokenFor: () => token, forget: () => {} };
 }

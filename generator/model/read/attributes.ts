@@ -18,6 +18,7 @@ export function readAttributeTypes(root: Node, report: Reporter): Map<string, At
 /** The type of `${caller.<name>}`. Reports a name that a caller does not have. */
 export function callerType(context: Context, name: string, at: Location): AttributeType | undefined {
   if (name === "subject" || name === "client") return "string";
+  if (name === "issuer" && !context.root.get("attributes")?.has(name)) return "string";
   if (!BUILT_IN.includes(name)) {
     return isDeclared(context, "attributes", name, at) ? context.attributes.get(name) : undefined;
   }

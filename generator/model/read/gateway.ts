@@ -2,17 +2,20 @@ import { originMatcher } from "../../../runtime/edge/origins.js";
 import type { Limits } from "../../../runtime/settings.js";
 import type { Node } from "../../catalog/node.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { Gateway, Package } from "../model.js";
+import type { Gateway, GatewayTimes, Package } from "../model.js";
 import { sortedSet } from "../order.js";
 import type { Item } from "../policy.js";
 import { awaitsEnvironment, sampleText } from "../template-text.js";
 import type { Template } from "../values.js";
 import { readAddress } from "./addresses.js";
 import { type Context, declaredNames, refuseKeys } from "./context.js";
-import { MIB, MINUTE, readCount, readDuration, readSize } from "./quantities.js";
+import { DAY, MIB, MINUTE, readCount, readDuration, readSize, SECOND } from "./quantities.js";
 import { readTemplate } from "./templates.js";
 
-export function readGateway(context: Context, items: readonly Item[]): Gateway {
+export const DEFAULT_SESSION_MAX_AGE_MS: number = 7 * DAY;
+export const DEFAULT_KEEP_ALIVE_MS: number = 15 * SECOND;
+
+export function readGateway(context: Context, items: readonly Item[]): Gateway & GatewayTimes {
   const node = context.root.get("gateway");
   const origins = (node?.list("origins") ?? []).map((origin) => ({
     pattern: readOrigin(context, origin),
@@ -24,6 +27,8 @@ export function readGateway(context: Context, items: readonly Item[]): Gateway {
     origins: sortedSet(origins, ({ pattern }) => JSON.stringify(pattern)),
     hosts: sortedSet(node?.list("hosts").map((host) => readHost(context, host)) ?? []),
     sessionTimeoutMs: readDuration(context, node?.get("session_timeout")) ?? 30 * MINUTE,
+    sessionMaxAgeMs: readDuration(context, node?.get("session_max_age")) ?? DEFAULT_SESSION_MAX_AGE_MS,
+    keepAliveMs: readDuration(context, node?.get("keep_alive")) ?? DEFAULT_KEEP_ALIVE_MS,
     signInScopes: node?.has("sign_in_scopes")
       ? declaredNames(context, "scopes", node.list("sign_in_scopes"))
       : defaultSignInScopes(items),

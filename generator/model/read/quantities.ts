@@ -4,10 +4,11 @@ import type { Context } from "./context.js";
 
 export const SECOND = 1000;
 export const MINUTE: number = 60 * SECOND;
+export const DAY: number = 24 * 60 * MINUTE;
 export const MIB: number = 1024 * 1024;
 
 const UNITS: Readonly<Record<string, number>> = {
-  ...{ ms: 1, s: SECOND, m: MINUTE, h: 60 * MINUTE, d: 24 * 60 * MINUTE },
+  ...{ ms: 1, s: SECOND, m: MINUTE, h: 60 * MINUTE, d: DAY },
   ...{ B: 1, KiB: 1024, MiB: MIB },
 };
 

@@ -78,19 +78,24 @@ function readHeaders(context: Context, upstream: Node): Record<string, Template>
   return Object.fromEntries(headers);
 }
 
-function verifyHeader({ report }: Context, name: string, value: Template, at: Location): void {
+/** Whether a catalog may send a header of this name. Reports it if not. */
+export function isFreeHeaderName({ report }: Context, name: string, at: Location): boolean {
   if (!HEADER_NAME.test(name) || name === "__proto__") {
     report.add("invalid-name", at, `${quote(name)} cannot be a header's name.`, "Use letters, digits and dashes.");
   } else if (PROTOCOL_HEADER.test(name)) {
     report.add("reserved-header", at, `The gateway sets the header ${name} itself.`, "Remove it.");
-  } else if (CREDENTIAL_HEADER.test(name) || isWrittenSecret(name, value)) {
-    const own = CREDENTIAL_HEADER.test(name) ? "" : ', or write "${env.NAME}" if the upstream needs this header';
-    report.add(
-      "inline-credential",
-      at,
-      `The header ${name} holds a credential.`,
-      `Use auth: { bearer_env: NAME }${own}.`,
-    );
+  } else {
+    return true;
+  }
+  return false;
+}
+
+function verifyHeader(context: Context, name: string, value: Template, at: Location): void {
+  const { report } = context;
+  if (!isFreeHeaderName(context, name, at)) return;
+  if (CREDENTIAL_HEADER.test(name) || isWrittenSecret(name, value)) {
+    const auth = /^authorization$/i.test(name) ? "bearer_env: NAME" : `token_env: NAME, header: ${name}`;
+    report.add("inline-credential", at, `The header ${name} holds a credential.`, `Use auth: { ${auth} }.`);
   } else if (/[^\t -~]/.test(sampleText(value))) {
     report.add("invalid-value", at, `The header ${name} holds more than printable ASCII.`, "Write one line of ASCII.");
   }

@@ -1,5 +1,6 @@
 import type { Attributes } from "../../../runtime/policy/caller.js";
 import { quote, series } from "../../diagnostics/wording.js";
+import { builtInIssuer } from "../caller-issuer.js";
 import type { Client, Grants, Model, Role } from "../model.js";
 import type { Check, GuardedItem } from "../policy.js";
 import type { Context } from "../read/context.js";
@@ -74,15 +75,16 @@ export function verifyUsableGrants({ root, report }: Context, model: Model, dire
 }
 
 function personaOf(model: Model, client: string, { credential }: Client, role: Role | undefined): Persona {
+  const issuer = builtInIssuer(model, client);
   if (credential.kind === "oauth") {
     const claimed = Object.keys(model.issuers.get(credential.issuer)?.claims.attributes ?? {});
-    return { client, known: { ...role?.attributes, client }, claimed: ["subject", ...claimed] };
+    return { client, known: { issuer, ...role?.attributes, client }, claimed: ["subject", ...claimed] };
   }
   const scopes = new Set(credential.scopes.flatMap((scope) => [scope, ...(model.scopes.get(scope)?.implies ?? [])]));
   return {
     client,
     scopes,
-    known: { ...credential.attributes, ...role?.attributes, client, subject: client },
+    known: { issuer, ...credential.attributes, ...role?.attributes, client, subject: client },
     claimed: [],
   };
 }
