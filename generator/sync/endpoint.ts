@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "../../runtime/channel/child.js";
 import { Failure } from "../diagnostics/failure.js";
 import type { Upstream } from "../model/model.js";
-import { bearerToken } from "./bearer-token.js";
+import { authenticate } from "./authentication.js";
 import { Filler, type Surroundings } from "./filler.js";
 import type { Secrets } from "./secrets.js";
 
@@ -25,11 +25,14 @@ export async function endpointOf(
       cwd: resolve(surroundings.folder, fill.text(transport.cwd ?? [], true)),
     };
   }
-  const url = URL.parse(fill.text(transport.url));
+  const address = fill.text(transport.url);
+  const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol)) throw new Failure("its url is not an http or https address");
   if (url.username || url.password) throw new Failure("its url holds a credential. Use auth or headers instead");
-  const headers = fill.texts(transport.headers);
-  if (auth) headers.authorization = `Bearer ${secrets.noteCredential(await bearerToken(auth, fill, surroundings))}`;
+  const fixed = fill.texts(transport.headers);
+  const credential = auth && (await authenticate(auth, address, fill, surroundings));
+  for (const secret of credential?.secrets ?? []) secrets.noteCredential(secret);
+  const headers = { ...fixed, ...credential?.headers };
   const unfit = Object.entries(headers).find(([, value]) => !/^[ -~]*$/.test(value));
   if (unfit) throw new Failure(`its header ${unfit[0]} would hold more than printable ASCII`);
   return { url, headers };

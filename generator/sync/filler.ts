@@ -7,6 +7,9 @@ import { isPathLike } from "../model/template-text.js";
 import type { Part, Template } from "../model/values.js";
 import type { Secrets } from "./secrets.js";
 
+/** The caller's subject, client and issuer, unless `--caller` gives them. */
+export const OWN_NAME = "gatewright-sync";
+
 /** What a catalog's upstreams are reached with, besides their own entries. */
 export interface Surroundings {
   /** The catalog's folder, where relative paths start. */
@@ -51,7 +54,7 @@ export class Filler {
   #part(part: Part, isPath: boolean): string {
     if (part.kind === "text") return part.text;
     if (part.kind === "env") return this.#variable(part.name, part.fallback);
-    const value = this.#surroundings.caller[part.name];
+    const value = this.#surroundings.caller[part.name] ?? (part.name === "issuer" ? OWN_NAME : undefined);
     if (typeof value !== "string") {
       throw new Failure(`it needs \${caller.${part.name}}. Give one with --caller '{"${part.name}": "…"}'`);
     }

@@ -1,7 +1,7 @@
 import { isObject } from "../../runtime/json/types.js";
 import { Failure } from "../diagnostics/failure.js";
 import { quote, series } from "../diagnostics/wording.js";
-import type { Surroundings } from "./filler.js";
+import { OWN_NAME, type Surroundings } from "./filler.js";
 import { parseJsonFile } from "./json-file.js";
 
 /** `--caller`, shaped like an example's `caller`. Its subject and client default to the command's own name. */
@@ -11,7 +11,7 @@ export function parseCaller(json = "{}"): Surroundings["caller"] {
   if (!isObject(caller) || !Object.values(caller).flat().every(isText)) {
     throw new Failure('--caller takes an object of strings and lists of strings, such as {"tenant":"acme"}');
   }
-  return { subject: "gatewright-sync", client: "gatewright-sync", ...caller };
+  return { subject: OWN_NAME, client: OWN_NAME, ...caller };
 }
 
 /** The files that `--from` names, by upstream. */

@@ -49,7 +49,7 @@ test("a user's token is exchanged, and goes to the token endpoint alone", async 
   const env = { CLIENT_SECRET: "own", USER_JWT: SECRET };
   expect(await space.syncWith(env)).toMatchObject({ status: 2, stderr: expect.stringContaining("--token-env") });
   expect((await space.syncWith(env, "--token-env", "USER_JWT")).status).toBe(0);
-  expect(form).toMatchObject({ subject_token: SECRET, audience: "docs" });
+  expect(form).toMatchObject({ subject_token: SECRET, audience: "docs", resource: server.upstream.url });
   expect(JSON.stringify(server.requests())).not.toContain(SECRET);
 });
 
