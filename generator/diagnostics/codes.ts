@@ -47,7 +47,8 @@ export const CODES = {
   "unencrypted-authorizer": { severity: "warning", summary: "An authorizer is asked over plain http." },
   "unusual-name": { severity: "warning", summary: "Clients may reject a tool's public name." },
   "no-effect": { severity: "warning", summary: "A setting changes nothing today." },
-  "tight-rate-limit": { severity: "warning", summary: "A rate limit leaves no room for the answer to a question." },
+  "ambiguous-subject": { severity: "warning", summary: "A subject stands alone for callers of several issuers." },
+  "exposed-secret": { severity: "warning", summary: "A secret's variable reaches a place that it does not belong to." },
   "stale-lock": { severity: "warning", summary: "The lock has an upstream that the catalog lacks." },
   "possible-secret": {
     severity: "warning",

@@ -25,7 +25,7 @@ export function formatGithub(diagnostics: readonly Diagnostic[]): string {
 export function formatSarif(diagnostics: readonly Diagnostic[]): string {
   const rules = Object.entries(CODES).map(([id, { severity, summary }]) => ({
     id,
-    shortDescription: { text: summary },
+    shortDescription: sarifMessage(summary),
     defaultConfiguration: { level: severity },
   }));
   const results = diagnostics.map((diagnostic) => {
@@ -34,7 +34,7 @@ export function formatSarif(diagnostics: readonly Diagnostic[]): string {
     return {
       ruleId: diagnostic.code,
       level: diagnostic.severity,
-      message: { text: fullMessage(diagnostic) },
+      message: sarifMessage(fullMessage(diagnostic)),
       locations: [{ physicalLocation: { artifactLocation: { uri: uriOf(file) }, region } }],
     };
   });
@@ -45,6 +45,11 @@ export function formatSarif(diagnostics: readonly Diagnostic[]): string {
     runs: [{ tool: { driver }, columnKind: "utf16CodeUnits", results }],
   };
   return `${JSON.stringify(log, null, 2)}\n`;
+}
+
+/** SARIF reads `{0}` as a placeholder, and a doubled brace as the brace itself (2.1.0, section 3.11.5). */
+function sarifMessage(text: string): { text: string } {
+  return { text: text.replace(/[{}]/g, "$&$&") };
 }
 
 function uriOf(file: string): string {

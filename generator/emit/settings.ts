@@ -1,6 +1,6 @@
 import { StructureKind } from "ts-morph";
-import type { Issuer, Model, OAuthClient, Transport, Upstream, UpstreamAuth } from "../model/model.js";
-import { isPathLike, readsCaller } from "../model/template-text.js";
+import type { Issuer, Model, OAuthClient, Upstream, UpstreamAuth } from "../model/model.js";
+import { isPathLike, readsCaller, transportTemplates } from "../model/template-text.js";
 import type { Template } from "../model/values.js";
 import { Code, literal } from "./code/literal.js";
 import { importing, importingKit, type Statement, sourceText } from "./code/source-file.js";
@@ -33,11 +33,6 @@ export function emitSettings(model: Model): string {
     importing("./types.js", [], namesCaller ? ["Caller", "Env"] : ["Env"]),
     ...functions,
   ]);
-}
-
-function transportTemplates(transport: Transport): readonly Template[] {
-  if (transport.kind === "http") return Object.values(transport.headers);
-  return [...transport.command, ...Object.values(transport.env), transport.cwd ?? []];
 }
 
 class SettingsWriter {

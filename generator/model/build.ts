@@ -15,6 +15,8 @@ import { readScopes } from "./read/scopes.js";
 import { readAuthorizers, readHooks, readRedactions, verifyUsedRedactions } from "./read/services.js";
 import { readUpstreams } from "./read/upstreams.js";
 import { Variables } from "./read/variables.js";
+import { verifySubjects } from "./verify/ambiguous-subjects.js";
+import { verifySecrets } from "./verify/exposed-secrets.js";
 import { verifyHookExamples } from "./verify/hook-examples.js";
 import { verifyTakeBacks } from "./verify/take-backs.js";
 import { verifyUsableGrants } from "./verify/usable-grants.js";
@@ -33,6 +35,7 @@ export function buildModel(root: Node, report: Reporter, lock: Lock | undefined,
     report,
     attributes,
     variables: new Variables(),
+    references: new Map(),
     usedChecks: new Set(),
     operators: new Map(),
   };
@@ -69,6 +72,8 @@ export function buildModel(root: Node, report: Reporter, lock: Lock | undefined,
   verifyTakeBacks(context, model, directory);
   verifyUsedRedactions(context, items);
   verifyHookExamples(report, model);
+  verifySubjects(context, model);
+  verifySecrets(context, model);
   return { model, hasSoundUpstreams };
 }
 

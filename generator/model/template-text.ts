@@ -1,3 +1,4 @@
+import type { Transport } from "./model.js";
 import type { Template } from "./values.js";
 
 /** The text of a template that has no references. */
@@ -24,4 +25,10 @@ export function readsCaller(template: Template): boolean {
 /** A value with a slash in it is taken for a path, where a caller's value must stay one segment. */
 export function isPathLike(template: Template): boolean {
   return template.some((part) => part.kind === "text" && part.text.includes("/"));
+}
+
+/** The parts of a transport in which a caller's values may stand. */
+export function transportTemplates(transport: Transport): readonly Template[] {
+  if (transport.kind === "http") return Object.values(transport.headers);
+  return [...transport.command, ...Object.values(transport.env), transport.cwd ?? []];
 }

@@ -9,7 +9,7 @@ export interface ArgPath {
 export type Part =
   | { readonly kind: "text"; readonly text: string }
   | { readonly kind: "env"; readonly name: string; readonly fallback?: string }
-  /** `subject`, `client` or a `string` attribute. */
+  /** `subject`, `client`, `issuer` or a `string` attribute. */
   | { readonly kind: "caller"; readonly name: string };
 
 /** A catalog string split at its `${…}` references, with `$${` already unescaped. The empty string has no parts. */

@@ -1,4 +1,4 @@
-import type { AttributeType } from "../../../runtime/policy/caller.js";
+import { type AttributeType, KEY_ISSUER } from "../../../runtime/policy/caller.js";
 import type { Node } from "../../catalog/node.js";
 import type { Location } from "../../diagnostics/location.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
@@ -18,7 +18,11 @@ export function readAttributeTypes(root: Node, report: Reporter): Map<string, At
 /** The type of `${caller.<name>}`. Reports a name that a caller does not have. */
 export function callerType(context: Context, name: string, at: Location): AttributeType | undefined {
   if (name === "subject" || name === "client") return "string";
-  if (name === "issuer" && !context.root.get("attributes")?.has(name)) return "string";
+  if (name === "issuer" && !context.root.get("attributes")?.has(name)) {
+    if (!context.root.get("issuers")?.has(KEY_ISSUER)) return "string";
+    const message = `${quote(KEY_ISSUER)} is both an issuer's name and what this is for a client with a key.`;
+    return context.report.add("duplicate-name", at, message, "Give that issuer another name.");
+  }
   if (!BUILT_IN.includes(name)) {
     return isDeclared(context, "attributes", name, at) ? context.attributes.get(name) : undefined;
   }

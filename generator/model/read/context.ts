@@ -5,6 +5,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, series } from "../../diagnostics/wording.js";
 import { sortedSet } from "../order.js";
 import type { Operator } from "../policy.js";
+import type { Part } from "../values.js";
 import type { Variables } from "./variables.js";
 
 /** What every part of the catalog is read with. Readers report a mistake and go on, so that one run finds them all. */
@@ -13,6 +14,8 @@ export interface Context {
   readonly report: Reporter;
   readonly attributes: ReadonlyMap<string, AttributeType>;
   readonly variables: Variables;
+  /** Where each `${…}` stands. The model leaves that out. */
+  readonly references: Map<Part, Location>;
   /** The entries of `checks` that some policy uses. */
   readonly usedChecks: Set<string>;
   /** The operators that have been read without a mistake, by their check, which many policies may share. */

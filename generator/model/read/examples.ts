@@ -61,15 +61,19 @@ function readCaller(context: Context, example: Node, expect: string): CallerClai
 
 function readGiven({ report }: Context, example: Node, item: Item | undefined): Example["given"] {
   const checks = item?.policy && valueChecksOf(item.policy);
-  const ids = checks?.filter(({ operator }) => operator.name === "relation").map(({ id }) => id);
+  const ids = checks
+    ?.filter(({ operator }) => operator.name === "relation" || operator.name === "custom")
+    .map(({ id }) => id);
   const answers = readEntries(example, "given", ({ value }, id, at) => {
     if (!ids || ids.includes(id)) return value === true;
     const otherwise =
-      ids.length > 0 ? `Write one of ${ids.map(quote).join(", ")}.` : "Remove it: only relation checks are stubbed.";
+      ids.length > 0
+        ? `Write one of ${ids.map(quote).join(", ")}.`
+        : "Remove it: only relation and custom checks are stubbed.";
     return report.add(
       "unknown-name",
       at,
-      `${quote(item?.name)} has no relation check ${quote(id)}.`,
+      `${quote(item?.name)} has no relation or custom check ${quote(id)}.`,
       report.suggest(id, ids, otherwise),
     );
   });

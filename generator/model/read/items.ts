@@ -59,11 +59,14 @@ function readName(context: Context, kind: ItemKind, prefix: string, entry: Membe
   const name = alias ? readPlainText(context, alias) : prefix + entry.name;
   const { at } = alias ?? entry.key;
   if (entry.node.has("deny") || entry.node.isFlawed) return { name, at };
-  const fix = "Give it another with as: up to 128 letters, digits, dots, dashes and underscores.";
+  const fix = "Give it another with as: up to 64 letters, digits, dashes and underscores.";
   if (/^$|^!|[*\p{Cc}]/u.test(name)) {
     context.report.add("invalid-name", at, `A grant could not name ${quote(name)} exactly.`, fix);
-  } else if (kind === "tool" && !/^[\w.-]{1,128}$/.test(name)) {
-    context.report.add("unusual-name", at, `Clients may reject the name ${quote(name)}.`, fix);
+  } else if (kind === "tool" && !/^[\w-]{1,64}$/.test(name)) {
+    // MCP allows dots and 128 characters, but the model APIs behind common clients do not.
+    const sign = /[^\w-]/u.exec(name)?.[0];
+    const cause = sign ? `holds ${quote(sign)}` : `has ${name.length} characters`;
+    context.report.add("unusual-name", at, `Common clients reject the name ${quote(name)}, which ${cause}.`, fix);
   }
   return { name, at };
 }

@@ -26,11 +26,6 @@ export function readPolicy(context: Context, kind: ItemKind, node: Node, input: 
   if (kind === "tool") verifyConsent(context, node, effect);
   const demands = readDemands(site, node);
   const branches = node.list("when").flatMap((branch) => readBranch(site, branch) ?? []);
-  const rateLimit = readRate(context, node.get("rate_limit"));
-  if (rateLimit?.calls === 1 && [demands, ...branches].some(({ confirm }) => confirm)) {
-    const message = "A client of MCP 2026-07-28 sends a confirmed call twice, and this limit refuses the second.";
-    context.report.add("tight-rate-limit", node.atKey("rate_limit"), message, "Allow two for each confirmed call.");
-  }
   const audited = node.has("audit")
     ? node.list("audit").flatMap(({ text, at }) => readArgument(site, text, at) ?? [])
     : valueChecksOf({ ...demands, branches }).flatMap(({ subject }) => (subject.kind === "args" ? subject.paths : []));
@@ -45,7 +40,7 @@ export function readPolicy(context: Context, kind: ItemKind, node: Node, input: 
     hide: readHidden(context, node, input),
     audit: sortedSet(audited, ({ text }) => text),
     redact: declaredNames(context, "redactions", node.list("redact")),
-    rateLimit,
+    rateLimit: readRate(context, node.get("rate_limit")),
     timeoutMs: readDuration(context, node.get("timeout")),
   };
 }

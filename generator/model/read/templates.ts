@@ -43,6 +43,12 @@ export function splitReferences({ report }: Context, node: Node): (string | Refe
 
 export function readPart(context: Context, piece: string | Reference, allowance: Allowance): Part | undefined {
   if (typeof piece === "string") return { kind: "text", text: piece };
+  const part = readReference(context, piece, allowance);
+  if (part) context.references.set(part, piece.at);
+  return part;
+}
+
+function readReference(context: Context, piece: Reference, allowance: Allowance): Part | undefined {
   const { source, name, at } = piece;
   if (source === "env" && allowance.env) return readVariable(context, piece, allowance.env, allowance.isNumeric);
   if (source === "caller" && allowance.caller) {

@@ -12,4 +12,3 @@ upstreams:
       edit: { <<: *change, effect: write }
       send: { <<: *change, effect: write, confirm: true }
       erase: { <<: *change, effect: destructive, confirm: false }
-      ship: { <<: *change, effect: write, confirm: "Ship it?", rate_limit: 1/1h }
