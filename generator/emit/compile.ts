@@ -1,14 +1,19 @@
+import { hash } from "node:crypto";
 import { transform } from "esbuild";
 import { ts } from "ts-morph";
 import { POLICY_BUNDLE } from "../../runtime/load-bundle.js";
 import { bundle } from "./bundle.js";
-import { DEFINITION_PATH } from "./definition.js";
 import type { Files } from "./files.js";
 import { compiledRuntime, RUNTIME_FOLDER } from "./runtime-copy.js";
 
 export const BUNDLE_PATH: string = `dist/${POLICY_BUNDLE}`;
 
+const BUNDLE_ENTRY = "src/bundle.ts";
+const DIGESTS_PATH = "dist/digests.json";
+
 const ONLY_TYPES = /^src\/(types\.ts|arguments\/)/;
+/** With what they import, apart from the runtime and the policy. */
+const ENTRY_POINTS = /^src\/(index|main|denied-tools)\.ts$/;
 
 const compiledPath = (path: string, extension: string): string => path.replace(/^src(.*)\.ts$/, `dist$1${extension}`);
 
@@ -22,12 +27,31 @@ async function compileFile([path, text]: readonly [string, string]): Promise<[st
   ];
 }
 
-/** The `dist` folder for a package's `src`, which holds the runtime's copy. */
+/** Beside the definition, the bundle exports its own copies of the operators, for the suites to try. */
+function bundleEntry(sources: Files): string {
+  const regex = sources.has(`${RUNTIME_FOLDER}regex-kit.ts`);
+  return [
+    'export { definition } from "./definition.js";',
+    'import * as kit from "./runtime/kit.js";',
+    ...(regex ? ['import * as regexKit from "./runtime/regex-kit.js";'] : []),
+    `export const operators = ${regex ? "{ ...kit, ...regexKit }" : "kit"};`,
+  ].join("\n");
+}
+
+/** The SHA-256 of each source and each compiled file, by which `test/build.test.js` knows that they belong together. */
+function digestsText(files: Files): string {
+  const digests = [...files]
+    .filter(([path]) => /^(src|dist)\//.test(path))
+    .map(([path, text]) => [path, hash("sha256", text.replaceAll("\r\n", "\n"))]);
+  return `${JSON.stringify(Object.fromEntries(digests), null, 2)}\n`;
+}
+
+/** The `dist` folder for a package's `src`, which holds the runtime's copy. The policy is compiled once, as a bundle. */
 export async function compilePackage(sources: Files): Promise<Files> {
-  const generated = [...sources].filter(([path]) => path.startsWith("src/") && !path.startsWith(RUNTIME_FOLDER));
   const [policy, compiled] = await Promise.all([
-    bundle(sources, DEFINITION_PATH),
-    Promise.all(generated.map(compileFile)),
+    bundle(new Map([...sources, [BUNDLE_ENTRY, bundleEntry(sources)]]), BUNDLE_ENTRY),
+    Promise.all([...sources].filter(([path]) => ONLY_TYPES.test(path) || ENTRY_POINTS.test(path)).map(compileFile)),
   ]);
-  return new Map([...compiled.flat(), ...compiledRuntime(sources), [BUNDLE_PATH, policy]]);
+  const dist = new Map([...compiled.flat(), ...compiledRuntime(sources), [BUNDLE_PATH, policy]]);
+  return dist.set(DIGESTS_PATH, digestsText(new Map([...sources, ...dist])));
 }

@@ -8,18 +8,19 @@ import type { Files } from "./files.js";
 import { emitManifest, programName } from "./package-manifest.js";
 import { emitReadme, programsOf } from "./package-readme.js";
 import { emitRoutes } from "./routes/index.js";
-import { copyRuntime } from "./runtime-copy.js";
+import { copyRuntime, usesRegex } from "./runtime-copy.js";
 import { emitSuites } from "./suites/index.js";
 import { fillTemplate } from "./template.js";
 
 /** The whole package. The same model always gives the same files. */
 export async function emitPackage(model: Model): Promise<Files> {
   const slots = { notice: GENERATED_NOTICE, program: stringLiteral(programName(model)), programs: programsOf(model) };
+  const definition = emitDefinition(model);
   const generated = new Map([
-    ...emitDefinition(model),
+    ...definition,
     ...emitRoutes(model),
     ["src/denied-tools.ts", emitDeniedTools(model)],
-    ...emitSuites(model),
+    ...emitSuites(model, usesRegex(definition)),
     ["src/index.ts", fillTemplate("package/index.ts", slots)],
     ["src/main.ts", fillTemplate("package/main.ts", slots)],
   ]);

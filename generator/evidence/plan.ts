@@ -10,6 +10,7 @@ import { missingVariables } from "./reading/environment.js";
 import { Reader } from "./reading/reader.js";
 
 export const EDGE_SUITE = "edge";
+export const EXAMPLES_SUITE = "examples";
 
 export interface Suite {
   readonly title: string;
@@ -48,7 +49,10 @@ export function planSuites(model: Model): Plan {
   const examples = model.examples.map((example) => exampleTest(reader, example));
   const suites = [
     { title: EDGE_SUITE, groups: edgeGroups(reader, callers, [...byUpstream.values()].flat()) },
-    { title: "examples", groups: examples.length > 0 ? [{ title: "the catalog's examples", tests: examples }] : [] },
+    {
+      title: EXAMPLES_SUITE,
+      groups: examples.length > 0 ? [{ title: "the catalog's examples", tests: examples }] : [],
+    },
     ...[...byUpstream].map(([name, groups]) => ({ title: `upstream ${name}`, groups })),
   ];
   return { env: reader.env, suites: suites.filter(({ groups }) => groups.length > 0) };

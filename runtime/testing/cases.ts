@@ -16,6 +16,8 @@ export interface TestCaller {
     readonly attributes: Attributes;
     /** Makes it a client of its own, with or without a grant for what it calls. */
     readonly granted?: boolean;
+    /** Such a client's `${caller.issuer}`, if not that of the declared client with its name. */
+    readonly issuer?: string;
   };
 }
 

@@ -68,10 +68,10 @@ function clientFor(
   target: string,
 ): ClientSettings | undefined {
   if (!synthetic) return declared;
-  const { scopes, attributes, roles, granted } = synthetic;
+  const { scopes, attributes, roles, granted, issuer = declared?.issuer } = synthetic;
   const key = { scopes, attributes };
   if (granted === undefined)
     return declared && { ...declared, key, roles: roles.filter((role) => declared.roles.includes(role)) };
   const names = granted ? [target] : [];
-  return { ...NOBODY, name: client, key, roles, tools: names, prompts: names, resources: names };
+  return { ...NOBODY, name: client, issuer, key, roles, tools: names, prompts: names, resources: names };
 }

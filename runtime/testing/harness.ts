@@ -7,7 +7,7 @@ import { type Case, targetOf } from "./cases.js";
 import { Client, questionIn } from "./client.js";
 import { type Account, type Comparison, compare, isAnonymous, type Observation } from "./comparison.js";
 import { Excerpts } from "./excerpts.js";
-import { Rig } from "./rig.js";
+import { type EntryPoint, Rig } from "./rig.js";
 
 /** A change to the generated code, for showing that the cases notice it. */
 export type Alteration = (definition: Definition) => Definition;
@@ -36,11 +36,18 @@ export class Harness {
   #started: Promise<void> | undefined;
   #loaded: readonly unknown[] = [];
 
-  constructor(definition: Definition, env: Environment) {
+  /** The `entryPoint` serves the cases of declared callers. */
+  constructor(definition: Definition, env: Environment, entryPoint?: EntryPoint) {
     this.#definition = definition;
     this.#excerpts = new Excerpts(definition);
-    this.#whole = new Rig(env);
+    this.#whole = new Rig(env, entryPoint);
     this.#side = new Rig(env);
+  }
+
+  /** Rejects if the gateway cannot start. The first case starts it too. */
+  start(): Promise<void> {
+    this.#started ??= this.#whole.load(this.#definition);
+    return this.#started;
   }
 
   /** Throws unless the reply, the decision record and what the upstream got are all as the case expects. */
@@ -71,8 +78,7 @@ export class Harness {
   async #rigFor(testCase: Case, alteration: Alteration | undefined): Promise<Rig> {
     const { client, synthetic } = testCase.caller;
     if (!alteration && !synthetic) {
-      this.#started ??= this.#whole.load(this.#definition);
-      await this.#started;
+      await this.start();
       return this.#whole;
     }
     const wanted = [alteration, targetOf(testCase), client, synthetic];
@@ -87,12 +93,14 @@ export class Harness {
   async #observe(rig: Rig, testCase: Case): Promise<Observation> {
     rig.current = testCase;
     rig.upstream.returns = testCase.returns;
+    await rig.sync();
     const [route] = this.#excerpts.routesFor(testCase);
     const mirrored = (route?.policy && route.paramHeaders) || [];
     const first = await this.#client.send(rig, testCase, mirrored);
     const isAnswered =
       testCase.user !== undefined && questionIn(first) !== undefined && rig.upstream.calls.length === 0;
     const reply = isAnswered ? await this.#client.send(rig, testCase, mirrored, first) : first;
+    await rig.sync();
     return { reply, records: rig.records.splice(0), calls: rig.upstream.calls.splice(0) };
   }
 }

@@ -8,6 +8,16 @@ const LIFETIME_SECONDS = 24 * 60 * 60;
 
 const encode = (value: unknown): string => Buffer.from(JSON.stringify(value)).toString("base64url");
 
+/** The same issuer, with its keys and its introspection endpoint at `base`. `secretEnv` names any variable that is set. */
+export function issuedAt(base: string, issuer: IssuerSettings, secretEnv: string): IssuerSettings {
+  const { url, introspection } = issuer;
+  return {
+    ...issuer,
+    jwks: `${base}/keys?issuer=${encodeURIComponent(url)}`,
+    introspection: introspection && { ...introspection, url: `${base}/introspect`, clientSecretEnv: secretEnv },
+  };
+}
+
 /** Stands in for every issuer of a catalog, with a signing key for each `iss`. */
 export class StandInIssuer {
   readonly #keys = new Map<unknown, KeyPairKeyObjectResult>();
@@ -15,7 +25,8 @@ export class StandInIssuer {
   readonly #opaque = new Map<string | null, JsonObject>();
   #server: Loopback | undefined;
 
-  async start(): Promise<void> {
+  /** Gives its URL. */
+  async start(): Promise<string> {
     this.#server = await serveJson(({ url = "" }, body) => {
       const issuer = new URL(url, "http://localhost").searchParams.get("issuer");
       if (issuer !== null)
@@ -23,20 +34,7 @@ export class StandInIssuer {
       const claims = this.#opaque.get(new URLSearchParams(body).get("token"));
       return { active: claims !== undefined, ...claims };
     });
-  }
-
-  /** The same issuer, with its keys and its introspection endpoint here. `secretEnv` names any variable that is set. */
-  adopt(issuer: IssuerSettings, secretEnv: string): IssuerSettings {
-    const base = this.#server?.url;
-    return {
-      ...issuer,
-      jwks: `${base}/keys?issuer=${encodeURIComponent(issuer.url)}`,
-      introspection: issuer.introspection && {
-        ...issuer.introspection,
-        url: `${base}/introspect`,
-        clientSecretEnv: secretEnv,
-      },
-    };
+    return this.#server.url;
   }
 
   issue(given: JsonObject, form: Case["credential"]): string {

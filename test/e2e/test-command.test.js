@@ -77,29 +77,15 @@ test.each([
   expect(output).not.toMatch(/^\s+at /m);
 });
 
-describe("npm test in a generated package", async () => {
+test("npm test in a generated package passes the command's cases and its own, with no secret or server", async () => {
   const space = workspace();
   const catalog = join(ROOT, "test/support/every-rule/catalog.yaml");
   await space.must("generate", catalog, "--out", "gateway");
-  const npmTest = () =>
-    run("npm", ["test"], { cwd: space.path("gateway"), env: { NODE_OPTIONS: "--test-reporter=tap" } });
-
-  test("passes the same cases as the command, with no secret or server", async () => {
-    const { cases } = JSON.parse((await space.must("test", catalog, "--format", "json")).stdout);
-    const { status, stdout } = await npmTest();
-    expect([status, stdout.match(/^# (pass|fail|skipped) \d+$/gm)]).toEqual([
-      0,
-      [`# pass ${cases.total}`, "# fail 0", "# skipped 0"],
-    ]);
-  });
-
-  test("fails once a check is edited out of the compiled policy", async () => {
-    const [file] = readdirSync(space.path("gateway/dist"), { recursive: true })
-      .map((path) => `gateway/dist/${path}`)
-      .filter((path) => path.endsWith(".js") && space.read(path).includes('return failed("repo.one_of"'));
-    space.write(file, space.read(file).replace('return failed("repo.one_of"', 'failed("repo.one_of"'));
-    const { status, stdout } = await npmTest();
-    expect(status).toBe(1);
-    expect(stdout).toMatch(/not ok \d+ - .* is refused by repo.one_of when repo is/);
-  });
+  const { cases } = JSON.parse((await space.must("test", catalog, "--format", "json")).stdout);
+  const env = { NODE_OPTIONS: "--test-reporter=tap" };
+  const { status, stdout } = await run("npm", ["test"], { cwd: space.path("gateway"), env });
+  expect([status, stdout.match(/^# (fail|skipped) \d+$/gm)]).toEqual([0, ["# fail 0", "# skipped 0"]]);
+  // A case lies in a suite and in a group. The package's own tests are less deep.
+  expect(stdout.match(/^ {8}ok \d+ - /gm)).toHaveLength(cases.total);
+  expect(stdout).toMatch(/^ok \d+ - the program$/m);
 });

@@ -8,7 +8,9 @@ import { indent, literal } from "../code/literal.js";
 import { GENERATED_NOTICE } from "../code/source-file.js";
 import type { Files } from "../files.js";
 import { moduleNames } from "../symbols.js";
+import { fillTemplate } from "../template.js";
 import { Callers } from "./callers.js";
+import { entryPointsText } from "./entry-points.js";
 
 const titleCode = (title: string): string => stringLiteral(printable(title));
 
@@ -34,22 +36,28 @@ function suiteText({ title, groups }: Suite, env: Environment): string {
   const imports = [
     GENERATED_NOTICE,
     'import { after, describe, it } from "node:test";',
-    'import { definition } from "../dist/definition.js";',
     ...(callers.needsHelper ? ['import { having } from "../dist/runtime/testing/cases.js";'] : []),
     'import { Harness } from "../dist/runtime/testing/harness.js";',
+    'import { shippedDefinition } from "../dist/runtime/testing/shipped.js";',
   ];
   const parts = [
     imports.join("\n"),
-    `const gateway = new Harness(definition, ${literal(env)});`,
+    `const gateway = new Harness(shippedDefinition(), ${literal(env)});`,
     callers.declarations.join("\n"),
     body,
   ];
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 
-/** `test/*.test.js`: the edge, the catalog's examples, and one file for each upstream. */
-export function emitSuites(model: Model): Files {
-  const { env, suites } = planSuites(model);
-  const names = moduleNames(suites.map(({ title }) => title));
-  return new Map(suites.map((suite) => [`test/${names.get(suite.title)}.test.js`, suiteText(suite, env)]));
+/** `test/*.test.js`: the package's own files and operators, then the edge, the examples and each upstream. */
+export function emitSuites(model: Model, hasRegex: boolean): Files {
+  const plan = planSuites(model);
+  const names = moduleNames(plan.suites.map(({ title }) => title));
+  const slots = { notice: GENERATED_NOTICE, hasRegex };
+  return new Map([
+    ["test/build.test.js", fillTemplate("package/test/build.test.js", slots)],
+    ["test/entry-points.test.js", entryPointsText(model, plan)],
+    ["test/operators.test.js", fillTemplate("package/test/operators.test.js", slots)],
+    ...plan.suites.map((suite) => [`test/${names.get(suite.title)}.test.js`, suiteText(suite, plan.env)] as const),
+  ]);
 }

@@ -62,11 +62,13 @@ export function twinOf(reader: Reader, caller: Caller, granted: boolean): Caller
   return varied(caller, { roles: [], attributes: reader.attributesOf(caller, reader.rolesOf(caller)[0]), granted });
 }
 
-/** The caller with another subject, client or attribute, or `undefined` if the value cannot be one. */
+/** The caller with another subject, client, issuer or attribute, or `undefined` if the value cannot be one. */
 export function withFact(reader: Reader, caller: Caller, name: string, value: unknown): Caller | undefined {
   const isText = (each: unknown): each is string => typeof each === "string" && each !== "";
   if (name === "subject") return isText(value) ? { ...caller, subject: value } : undefined;
-  if (name === "client") return isText(value) ? { ...twinOf(reader, caller, true), client: value } : undefined;
+  const issuer = reader.issuerNameOf(caller);
+  if (name === "client" || (name === "issuer" && issuer !== undefined))
+    return isText(value) ? { ...twinOf(reader, caller, true), issuer, [name]: value } : undefined;
   const isList = reader.model.attributes.get(name) === "list";
   if (value !== undefined && !(isList ? Array.isArray(value) && value.every(isText) : isText(value))) return undefined;
   const isFromRole = caller.roles.some((role) => Object.hasOwn(reader.model.roles.get(role)?.attributes ?? {}, name));

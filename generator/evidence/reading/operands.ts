@@ -8,7 +8,7 @@ import { attributesIn, referringOperands } from "../../model/verify/judge.js";
 /** What `${env.*}` and `${caller.*}` stand for. */
 export interface Bindings {
   readonly env: Environment;
-  /** The attributes in one role, with `subject` and `client`. */
+  /** The attributes in one role, with `subject`, `client` and `issuer`. */
   readonly caller: Attributes;
 }
 

@@ -1,6 +1,7 @@
 import type { Environment } from "../../../runtime/environment.js";
-import type { Attributes, CallerClaims } from "../../../runtime/policy/caller.js";
+import { type Attributes, type CallerClaims, KEY_ISSUER } from "../../../runtime/policy/caller.js";
 import { fitsUri, mayMean } from "../../../runtime/policy/resource-uris.js";
+import { builtInIssuer } from "../../model/caller-issuer.js";
 import type { Example, Grants, Model } from "../../model/model.js";
 import type { Item, ItemKind } from "../../model/policy.js";
 import type { Template } from "../../model/values.js";
@@ -12,6 +13,8 @@ import { type Bindings, textOf } from "./operands.js";
 export interface Caller extends Required<CallerClaims> {
   /** Set for a client that the catalog does not declare: whether it is granted what it calls. */
   readonly granted?: boolean;
+  /** Such a client's `${caller.issuer}`, where it does not follow from its name. */
+  readonly issuer?: string;
 }
 
 const fixedLength = ({ name }: Item): number =>
@@ -78,8 +81,18 @@ export class Reader {
     const { client, subject } = caller;
     return this.#bindings.of(caller, role, () => ({
       env: this.env,
-      caller: { ...this.attributesOf(caller, role), client, subject },
+      caller: { issuer: this.issuerNameOf(caller), ...this.attributesOf(caller, role), client, subject },
     }));
+  }
+
+  /** `${caller.issuer}`, unless the catalog declares an attribute of that name. */
+  issuerNameOf({ client, issuer }: Caller): string | undefined {
+    if (this.model.attributes.has("issuer")) return undefined;
+    return issuer ?? builtInIssuer(this.model, client) ?? KEY_ISSUER;
+  }
+
+  isLenient({ client, granted }: Caller): boolean {
+    return granted === undefined && this.model.clients.get(client)?.lenient === true;
   }
 
   /** The lists of grants that count for a caller in one role. */

@@ -1,0 +1,74 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import type { Environment } from "../environment.js";
+import type { Definition } from "../settings.js";
+import { ANY_PORT, type EntryPoint, type Rig } from "./rig.js";
+import { shippedEntries } from "./shipped.js";
+
+const TIMEOUT_MS = 60_000;
+
+/** Hooks may read any variable. The gateway's and the catalog's come from the rig alone, and no proxy is used. */
+function environmentFor(rig: Rig, { variables }: Definition): Environment {
+  const own = new Set(variables.map(({ name }) => name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !own.has(name) && !/^(GATEWRIGHT_|NODE_TEST_|HTTPS?_PROXY$)/i.test(name),
+  );
+  return { ...Object.fromEntries(inherited), ...rig.options.env };
+}
+
+/** The port in the log's line "Listening.". Every other line is kept, since it may explain a failure. */
+function portOf(child: ChildProcess, rig: Rig): Promise<number> {
+  return new Promise((resolve) => {
+    createInterface(child.stderr as Readable).on("line", (line) => {
+      const port = /"url":"http:\/\/127\.0\.0\.1:(\d+).*"Listening\."/.exec(line)?.[1];
+      if (port) resolve(Number(port));
+      else rig.complain(line);
+    });
+  });
+}
+
+/** The package's `bin`, as a process of its own that writes its records to a file. */
+export const program: EntryPoint = async (rig, definition) => {
+  const { bin } = shippedEntries();
+  const folder = mkdtempSync(join(tmpdir(), "gatewright-suite-"));
+  const audit = join(folder, "audit.jsonl");
+  const preload = new URL(`program-preload.js?urls=${encodeURIComponent(JSON.stringify(rig.urls))}`, import.meta.url);
+  const child = fork(bin, ["--listen", ANY_PORT, "--audit", audit], {
+    execArgv: ["--import", preload.href],
+    env: environmentFor(rig, definition),
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+  });
+  const ended = once(child, "close").finally(() => rmSync(folder, { recursive: true, force: true }));
+  const inTime = <Value>(waiting: Promise<Value>): Promise<Value> => {
+    const timer = setTimeout(() => child.kill("SIGKILL"), TIMEOUT_MS);
+    return waiting.finally(() => clearTimeout(timer));
+  };
+  const whileRunning = <Value>(waiting: Promise<Value>): Promise<Value> => {
+    const failed = ended.then(([status, signal]) => {
+      throw new Error([`${bin} ended with ${signal ?? `status ${status}`}.`, ...rig.complaints].join("\n"));
+    });
+    return inTime(Promise.race([waiting, failed]));
+  };
+
+  let read = 0;
+  return {
+    port: await whileRunning(portOf(child, rig)),
+    async sync() {
+      child.send({ current: rig.current }, () => {});
+      await whileRunning(once(child, "message"));
+      const text = readFileSync(audit, "utf8");
+      const end = text.lastIndexOf("\n") + 1;
+      rig.receive(text.slice(read, end));
+      read = end;
+    },
+    async close() {
+      child.kill("SIGTERM");
+      await inTime(ended);
+    },
+  };
+};
