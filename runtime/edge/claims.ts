@@ -1,6 +1,7 @@
 import { type Members, ownMember } from "../json/types.js";
 import type { Attributes } from "../policy/caller.js";
 import type { Access, ClaimPath, IssuerSettings } from "../settings.js";
+import { claimedTypeProblem } from "./token-types.js";
 
 /** What a token's claims say of its bearer, by an issuer's `claims`. */
 export interface TokenClaims {
@@ -61,6 +62,7 @@ export function readClaims(
   else if (subject === undefined) problem = "The token names no subject.";
   else if (unmet) problem = `The token's claim ${unmet.claim.join(".")} does not have the required value.`;
   else if (payload.cnf !== undefined) problem = "The token is bound to a key, and cannot be used as a bearer token.";
+  else problem = claimedTypeProblem(payload, issuer.require);
 
   return {
     subject,

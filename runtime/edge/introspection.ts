@@ -4,6 +4,7 @@ import { isObject } from "../json/types.js";
 import { refuse } from "../protocol/refusal.js";
 import type { Services } from "../services.js";
 import type { OAuthEndpoint } from "../settings.js";
+import { hasStarted } from "./clock-skew.js";
 import { secureUrl } from "./hosts.js";
 import type { Verifier } from "./tokens.js";
 
@@ -26,9 +27,7 @@ export function introspector(issuer: string, endpoint: OAuthEndpoint, { env, log
     try {
       const payload = await postAsClient(endpoint, secret, { token, token_type_hint: "access_token" });
       if (!isObject(payload) || typeof payload.active !== "boolean") throw new Error("Its answer has no `active`");
-      const isAccessToken = ![payload.token_type, payload.token_use].some((kind) => /refresh|^id/i.test(String(kind)));
-      const hasStarted = payload.nbf === undefined || Number(payload.nbf) * 1000 <= Date.now();
-      if (!payload.active || !isAccessToken || !hasStarted || (payload.iss ?? issuer) !== issuer) {
+      if (!payload.active || !hasStarted(payload) || (payload.iss ?? issuer) !== issuer) {
         return refuse("invalid_token", "The credential is not a known key or an active token.");
       }
       return { payload, trustedUntil: Date.now() + TRUST_MS };

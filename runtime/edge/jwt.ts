@@ -1,26 +1,29 @@
-import { errors, type JWTPayload, type JWTVerifyGetKey, type JWTVerifyOptions, jwtVerify } from "jose";
+import { errors, type JWTVerifyGetKey, type JWTVerifyOptions, type JWTVerifyResult, jwtVerify } from "jose";
 import { isRefusal, type Refusal, refuse } from "../protocol/refusal.js";
 import type { Services } from "../services.js";
+import { CLOCK_TOLERANCE_SECONDS } from "./clock-skew.js";
 import { IssuerKeys, IssuerUnavailable } from "./issuer-keys.js";
+import { headerTypeProblem } from "./token-types.js";
 import type { Verifier } from "./tokens.js";
 
 const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
 
-/** For `nbf`, where an issuer's clock may be ahead. `exp` gets no grace: `Tokens` checks it exactly. */
-const CLOCK_TOLERANCE_SECONDS = 30;
-
 /** How long a signature that was verified is trusted without verifying it again. */
 const TRUST_MS = 5 * 60_000;
 
-async function verifyWithAnyKey(token: string, keys: JWTVerifyGetKey, options: JWTVerifyOptions): Promise<JWTPayload> {
+async function verifyWithAnyKey(
+  token: string,
+  keys: JWTVerifyGetKey,
+  options: JWTVerifyOptions,
+): Promise<JWTVerifyResult> {
   try {
-    return (await jwtVerify(token, keys, options)).payload;
+    return await jwtVerify(token, keys, options);
   } catch (error) {
     if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
     // The token names no key, and its issuer is between two.
     for await (const key of error) {
       const verified = await jwtVerify(token, key, options).catch(() => undefined);
-      if (verified) return verified.payload;
+      if (verified) return verified;
     }
     throw error;
   }
@@ -35,7 +38,7 @@ function refusalFor(error: unknown): Refusal {
   return refuse("invalid_token", "The token's signature is not valid.");
 }
 
-/** Verifies an issuer's signature, and the token's `iss`, `nbf` and `exp`. With `typ`, that header as well. */
+/** Verifies an issuer's signature, and the token's `iss`, `nbf` and `exp`. Without `typ`, it must be an access token. */
 export function jwtVerifier(
   issuer: string,
   jwks: string | undefined,
@@ -49,10 +52,12 @@ export function jwtVerifier(
   return async (token) => {
     // Read first: the keys may change while the signature is being verified.
     const { version } = keys;
-    const payload = await verifyWithAnyKey(token, keys.find, options).then((claims) => ({ claims }), refusalFor);
-    if (isRefusal(payload)) return payload;
+    const verified = await verifyWithAnyKey(token, keys.find, options).catch(refusalFor);
+    if (isRefusal(verified)) return verified;
+    const problem = typ === undefined && headerTypeProblem(verified.protectedHeader);
+    if (problem) return refuse("invalid_token", problem);
     return {
-      payload: payload.claims,
+      payload: verified.payload,
       trustedUntil: Date.now() + TRUST_MS,
       isWithdrawn: () => keys.version !== version,
     };

@@ -53,6 +53,46 @@ describe("a JWT", async () => {
     expect(await outcome(token(changes))).toBe(expected);
   });
 
+  test.each([
+    ...[
+      undefined,
+      "JWT",
+      "jwt",
+      "JOSE",
+      "at+jwt",
+      "at+JWT",
+      "application/at+jwt",
+      "application/okta-internal-at+jwt",
+    ].map((typ) => ["allow", typ]),
+    ...`logout+jwt application/Logout+JWT secevent+jwt dpop+jwt id_token+jwt id_token token-introspection+jwt eat+jwt
+    oauth-authz-req+jwt oauth-id-jag+jwt client-authentication+jwt gatewright-assertion+jwt`
+      .split(/\s+/)
+      .map((typ) => ["invalid_token", typ]),
+    ["invalid_token", ["at+jwt"]],
+  ])("gets %s with the typ header %j", async (expected, typ) => {
+    expect(await outcome(token({}, { typ }))).toBe(expected);
+  });
+
+  test.each([
+    ...[{ typ: "Bearer" }, { typ: "employee" }, { token_use: "access" }, { tokenName: "access_token" }].map(
+      (claims) => ["allow", claims],
+    ),
+    ["allow", { nonce: "n", events: { concert: true } }],
+    ...["ID", "Refresh", "Offline", "Logout", "InitialAccessToken"].map((typ) => ["invalid_token", { typ }]),
+    ["invalid_token", { token_use: "id" }],
+    ["invalid_token", { tokenName: "id_token" }],
+    ["invalid_token", { events: { "http://schemas.openid.net/event/backchannel-logout": {} } }],
+  ])("gets %s when its claims name its kind as %j", async (expected, changes) => {
+    expect(await outcome(token(changes))).toBe(expected);
+  });
+
+  test("may be of the kind that require asks for", async () => {
+    const asking = await start({
+      edit: ({ issuers }) => Object.assign(issuers.corp, { require: { token_use: "id" } }),
+    });
+    expect(await asking.outcome(asking.token({ token_use: "id" }))).toBe("allow");
+  });
+
   const { jwk } = issuer.keys[0];
   const [foreign] = other.keys;
   test.each(
@@ -211,10 +251,16 @@ describe("an opaque token", async () => {
     ["invalid_token", { iss: "https://other.example.com" }],
     ["invalid_token", { token_type: "refresh_token" }],
     ["invalid_token", { token_type: "Bearer", token_use: "refresh_token" }],
+    ["invalid_token", { token_type: "Bearer", typ: "Offline" }],
     ["issuer_unavailable", { active: "true" }],
     ["issuer_unavailable", {}, 401],
   ])("gets %s with %j", async (expected, changes, status) => {
     expect(await outcome(issue(changes, status))).toBe(expected);
+  });
+
+  test("may start 30 seconds ahead, as a JWT may", async () => {
+    const outcomes = [await outcome(issue({ nbf: inSeconds(25) })), await outcome(issue({ nbf: inSeconds(90) }))];
+    expect(outcomes).toEqual(["allow", "invalid_token"]);
   });
 
   test("is asked about once, and not trusted past its life", async () => {
