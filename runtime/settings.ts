@@ -15,6 +15,10 @@ export interface Definition {
   readonly version: string;
   readonly policyVersion: string;
   readonly variables: readonly Variable[];
+  /** What records must not hold: the values of these variables and attributes. */
+  readonly secrets?: { readonly variables: readonly string[]; readonly attributes: readonly string[] };
+  /** The catalog's hooks by name, so that a worker thread can say which one the main thread is to call. */
+  readonly hooks?: Readonly<Record<string, (args: never, caller: never) => boolean | Promise<boolean>>>;
   readonly access: Access;
   readonly routes: readonly Route[];
   readonly resourceTemplates: readonly { readonly upstream: string; readonly listing: JsonObject }[];
@@ -183,6 +187,8 @@ export interface UpstreamSettings {
   readonly name: string;
   readonly transport: StdioSettings | HttpSettings;
   readonly protocol?: string;
+  /** `protocol` is only the lock's, so the upstream may speak the other era too. */
+  readonly isProtocolFromLock?: boolean;
   readonly timeoutMs: number;
   readonly isolation: "caller" | "shared";
   readonly idleTimeoutMs: number;

@@ -78,6 +78,7 @@ class SettingsWriter {
         name,
         transport: this.#transport(upstream),
         protocol,
+        isProtocolFromLock: upstream.isProtocolFromLock || undefined,
         timeoutMs,
         isolation,
         idleTimeoutMs,

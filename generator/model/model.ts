@@ -20,7 +20,7 @@ export interface Model {
   readonly clients: ReadonlyMap<string, Client & Leniency>;
   readonly authorizers: ReadonlyMap<string, Authorizer>;
   readonly redactions: ReadonlyMap<string, Redaction>;
-  readonly upstreams: ReadonlyMap<string, Upstream>;
+  readonly upstreams: ReadonlyMap<string, Upstream & ProtocolSource>;
   /** Tools, then prompts, then resources, each by name. */
   readonly items: readonly Item[];
   /** Every `${env.X}` that the catalog uses. Secrets named by `*_env` are not among them. */
@@ -175,6 +175,10 @@ export interface Upstream {
   /** The pinned entries of `resources/templates/list`. */
   readonly resourceTemplates: readonly JsonObject[];
   readonly at: Location;
+}
+
+export interface ProtocolSource {
+  readonly isProtocolFromLock: boolean;
 }
 
 export interface Hooks {

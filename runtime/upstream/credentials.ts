@@ -39,6 +39,8 @@ export interface Credentials {
 type Issue = (presenter: Presenter) => Promise<{ readonly token: string; readonly reuseMs: number }>;
 
 const HEADER_SAFE = /^[!-~]+$/;
+/** Shorter ones are schemes and names, which answers may hold as ordinary words. */
+const SHORTEST_SECRET_PART = 12;
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const ASSERTION_REUSE_MS = 30_000;
 const DEFAULT_EXCHANGED_LIFETIME_MS = 60_000;
@@ -56,9 +58,15 @@ export function fixedSecret({ env, form }: { env: string; form?: SecretForm }, s
     const encoded = Buffer.from(`${form.username}:${secret}`).toString("base64");
     return { headers: { authorization: `Basic ${encoded}` }, secrets: [encoded.replace(/=+$/, ""), secret] };
   }
+  if (form?.scheme === "") {
+    if (!/^[ -~]+$/.test(secret)) throw new SetupError(`${env} must hold one line of ASCII.`);
+    // The whole value may be `Bearer abc` or `a=b; c=d`, of which an upstream repeats a part.
+    const parts = secret.split(/[ ;,=]+/).filter((part) => part.length >= SHORTEST_SECRET_PART);
+    const afterScheme = secret.replace(/^[\w-]+ +/, "");
+    return { headers: { [form.header]: secret }, secrets: [...new Set([secret, afterScheme, ...parts])] };
+  }
   if (!HEADER_SAFE.test(secret)) throw new SetupError(`${env} must hold the token alone, with no space in it.`);
-  if (!form) return bearer(secret);
-  return { headers: { [form.header]: form.scheme ? `${form.scheme} ${secret}` : secret }, secrets: [secret] };
+  return form ? { headers: { [form.header]: `${form.scheme} ${secret}` }, secrets: [secret] } : bearer(secret);
 }
 
 /** Reused while the caller, its OAuth client, its scopes, its role and its attributes are the same. */

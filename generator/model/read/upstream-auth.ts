@@ -43,9 +43,9 @@ function readTokenForm(context: Context, upstream: Node, auth: Node): SecretForm
     }
   }
   const scheme = auth.get("scheme")?.text ?? (header === "authorization" ? "Bearer" : "");
-  if (isWrittenSecret("", [{ kind: "text", text: scheme }])) {
-    const fix = "Write the word before the token, and put the token in the variable.";
-    context.report.add("inline-credential", auth.atKey("scheme"), "This scheme holds a credential.", fix);
+  if (!/^[\w.+-]*$/.test(scheme) || isWrittenSecret("", [{ kind: "text", text: scheme }])) {
+    const fix = 'Write one word, such as token, or "" for none. The token belongs in the variable.';
+    context.report.add("inline-credential", auth.atKey("scheme"), "This seems to be more than a scheme.", fix);
   }
   return header === "authorization" && scheme === "Bearer" ? undefined : { header, scheme };
 }

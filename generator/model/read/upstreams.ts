@@ -4,7 +4,7 @@ import { pinnedUpstream } from "../../catalog/lock.js";
 import type { Lock, PinnedUpstream } from "../../catalog/lock-format.js";
 import type { Node } from "../../catalog/node.js";
 import { quote, series } from "../../diagnostics/wording.js";
-import type { Upstream } from "../model.js";
+import type { ProtocolSource, Upstream } from "../model.js";
 import { sortedSet } from "../order.js";
 import { type Context, readEntries } from "./context.js";
 import { withoutNulls } from "./definitions.js";
@@ -14,15 +14,17 @@ import { readTransport } from "./transports.js";
 import { readAuth } from "./upstream-auth.js";
 
 /** How each upstream is reached. Its tools, prompts and resources are read apart, so that `sync` can do without them. */
-export function readUpstreams(context: Context, lock: Lock | undefined): Map<string, Upstream> {
-  return readEntries(context.root, "upstreams", (node, name, at): Upstream => {
+export function readUpstreams(context: Context, lock: Lock | undefined): Map<string, Upstream & ProtocolSource> {
+  return readEntries(context.root, "upstreams", (node, name, at): Upstream & ProtocolSource => {
     const pinned = pinnedUpstream(lock, name);
     const prefix = node.get("prefix");
+    const protocol = readProtocol(context, node, pinned);
     return {
       transport: readTransport(context, node),
       auth: readAuth(context, node),
       prefix: prefix ? readPlainText(context, prefix) : `${name}__`,
-      protocol: readProtocol(context, node, pinned),
+      protocol,
+      isProtocolFromLock: protocol !== undefined && !node.has("protocol"),
       timeoutMs: readDuration(context, node.get("timeout")) ?? MINUTE,
       isolation: node.get("isolation")?.text === "shared" ? "shared" : "caller",
       idleTimeoutMs: readDuration(context, node.get("idle_timeout")) ?? 5 * MINUTE,

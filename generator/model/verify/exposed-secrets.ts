@@ -2,6 +2,7 @@ import type { Location } from "../../diagnostics/location.js";
 import { quote } from "../../diagnostics/wording.js";
 import { valueChecksOf } from "../check-tree.js";
 import type { Model } from "../model.js";
+import { sortedSet } from "../order.js";
 import type { GuardedItem } from "../policy.js";
 import type { Context } from "../read/context.js";
 import { transportTemplates } from "../template-text.js";
@@ -52,6 +53,11 @@ function* secretsOf({ clients, issuers, authorizers, upstreams }: Model): Genera
       yield { variable: auth.env, kind: "upstream", role, destination: sentTo("upstream", name), at };
     }
   }
+}
+
+/** Those that `*_env` keys name, and the gateway's own. */
+export function secretVariables(model: Model): string[] {
+  return sortedSet(Array.from(secretsOf(model), ({ variable }) => variable));
 }
 
 function* settingFlows({ gateway, issuers, authorizers, upstreams }: Model): Generator<Flow> {
