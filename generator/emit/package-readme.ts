@@ -1,6 +1,6 @@
 import { SERVER_FLAGS } from "../../runtime/process/flags.js";
 import type { VariableUse } from "../../runtime/settings.js";
-import type { Model } from "../model/model.js";
+import type { Model, UpstreamAuth } from "../model/model.js";
 import type { Template } from "../model/values.js";
 import { fillTemplate } from "./template.js";
 
@@ -25,6 +25,8 @@ function spelled(template: Template): string {
   return template.map((part) => (part.kind === "text" ? part.text : `\${${part.kind}.${part.name}}`)).join("");
 }
 
+const isBasic = (auth: UpstreamAuth | undefined): boolean => auth?.kind === "bearer" && "username" in (auth.form ?? {});
+
 function secretsOf({ clients, issuers, authorizers, upstreams }: Model): Input[] {
   const named = (name: string | undefined, what: string, owner: string): Input[] =>
     name ? [{ name, purpose: `${what} ${code(owner)}` }] : [];
@@ -43,7 +45,11 @@ function secretsOf({ clients, issuers, authorizers, upstreams }: Model): Input[]
       named(bearerEnv, "the token for the authorizer", authorizer),
     ),
     ...[...upstreams].flatMap(([upstream, { auth }]) => [
-      ...named(auth?.kind === "bearer" ? auth.env : undefined, "the token for the upstream", upstream),
+      ...named(
+        auth?.kind === "bearer" ? auth.env : undefined,
+        `the ${isBasic(auth) ? "password" : "token"} for the upstream`,
+        upstream,
+      ),
       ...named(
         auth?.kind === "exchange" ? auth.clientSecretEnv : undefined,
         "token exchange for the upstream",

@@ -42,7 +42,13 @@ export interface Expectation {
   /** The members of `returns` that must not reach the client as they are. */
   readonly redacts?: readonly string[];
   /** The one call that an upstream gets, with the case's arguments. For any decision but `allow` it must get none. */
-  readonly forwards?: { readonly to: string; readonly as: string; readonly adding?: Members };
+  readonly forwards?: {
+    readonly to: string;
+    readonly as: string;
+    readonly adding?: Members;
+    /** The headers that carry the upstream's own secret. */
+    readonly secretHeaders?: Readonly<Record<string, string>>;
+  };
 }
 
 export type Target = { readonly tool: string } | { readonly prompt: string } | { readonly resource: string };
@@ -50,6 +56,8 @@ export type Target = { readonly tool: string } | { readonly prompt: string } | {
 export type Case = Target & {
   readonly caller: TestCaller;
   readonly args?: Members;
+  /** The JSON that the client sends for `args`, where it spells them in another way. */
+  readonly sends?: string;
   /** The answers of hooks and authorizers, by check id. A hook that has none here is run. */
   readonly given?: Given;
   /** The structured content with which the upstream answers. */

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
+import { RawJson, stringifyJson } from "../json/exact.js";
 import { type Members, ownMember } from "../json/types.js";
 import type { ParamHeader } from "../policy/routes.js";
 import { encodeHeaderValue, paramHeaderName, paramText } from "../protocol/header-values.js";
@@ -37,11 +38,11 @@ export class Client {
   /** With `asked`, the call is repeated with the user's answer to that reply's question. */
   async send(rig: Rig, testCase: Case, mirrored: readonly ParamHeader[], asked?: Reply): Promise<Reply> {
     const { method, name } = targetOf(testCase);
-    const { args = {}, user } = testCase;
+    const { sends = JSON.stringify(testCase.args ?? {}), user } = testCase;
     const capabilities = user === "cannot be asked" ? {} : { elicitation: { form: {} } };
     const answer = user === "accepts" ? { action: "accept", content: { confirm: true } } : { action: "decline" };
     const params = {
-      ...(method === "resources/read" ? { uri: name } : { name, arguments: args }),
+      ...(method === "resources/read" ? { uri: name } : { name, arguments: new RawJson(sends) }),
       ...(asked && {
         requestState: asked.result?.requestState,
         inputResponses: { [questionIn(asked)?.key ?? ""]: answer },
@@ -49,7 +50,7 @@ export class Client {
       _meta: { [META.protocolVersion]: MODERN, [META.clientCapabilities]: capabilities },
     };
     const mirrors = mirrored.flatMap((header) => {
-      const value = paramText(header, args);
+      const value = paramText(header, JSON.parse(sends));
       return value === undefined ? [] : [[paramHeaderName(header), encodeHeaderValue(value)]];
     });
     const headers = {
@@ -62,7 +63,7 @@ export class Client {
       ...Object.fromEntries(mirrors),
       ...testCase.headers,
     };
-    return this.#post(rig.url, headers, JSON.stringify({ jsonrpc: "2.0", id: ++this.#lastId, method, params }));
+    return this.#post(rig.url, headers, stringifyJson({ jsonrpc: "2.0", id: ++this.#lastId, method, params }));
   }
 
   close(): void {

@@ -74,7 +74,8 @@ function expectedAccount(testCase: Case, policyVersion: string): Account {
   const { caller, args = {} } = testCase;
   const { decision, reason, rule, rules, asks, confirmation, redacts, forwards } = testCase.expect;
   const { method, name } = targetOf(testCase);
-  const forwarded = forwards && { to: forwards.to, as: forwards.as, args: { ...args, ...forwards.adding } };
+  const { adding, ...sent } = forwards ?? {};
+  const forwarded = forwards && { ...sent, args: { ...args, ...adding } };
   const calls = decision === "allow" ? [{ method, hasCredential: false, ...forwarded }] : [];
   const who = { client: caller.client, subject: caller.synthetic ? caller.client : caller.subject };
   const known = isAnonymous(testCase.expect)

@@ -10,8 +10,17 @@ export interface ReceivedCall {
   readonly method: string;
   readonly as: string;
   readonly args: Members;
-  /** Stand-ins ask for no credential, so any that arrives is the client's. */
+  readonly secretHeaders: Readonly<Record<string, unknown>>;
+  /** Whether a credential other than the upstream's own arrived, which can only be the client's. */
   readonly hasCredential: boolean;
+}
+
+/** Stands for the fixed token or password of every upstream. */
+export const UPSTREAM_SECRET = "stand-in-secret";
+
+function carriesSecret(value: unknown): boolean {
+  const [, basic = ""] = /^Basic (.*)/.exec(String(value)) ?? [];
+  return `${value} ${Buffer.from(basic, "base64")}`.includes(UPSTREAM_SECRET);
 }
 
 const RESULTS: ReadonlyMap<string, object> = new Map([
@@ -34,10 +43,18 @@ interface Transport {
   onmessage?: (message: Message) => void;
 }
 
-/** The same upstream, served at `base`, with no process to start and no credential to read. */
-export function servedAt(base: string, upstream: UpstreamSettings): UpstreamSettings {
+/** The same upstream, served at `base`. It keeps a fixed secret, from `secretEnv`, but no assertion or exchange. */
+export function servedAt(base: string, upstream: UpstreamSettings, secretEnv: string): UpstreamSettings {
+  const given = upstream.transport.kind === "http" ? upstream.transport.auth : undefined;
+  const auth = given?.kind === "bearer" ? { ...given, env: secretEnv } : undefined;
   const url = `${base}/${encodeURIComponent(upstream.name)}`;
-  return { ...upstream, transport: { kind: "http", url }, protocol: MODERN, isolation: "shared", timeoutMs: 60_000 };
+  return {
+    ...upstream,
+    transport: { kind: "http", url, auth },
+    protocol: MODERN,
+    isolation: "shared",
+    timeoutMs: 60_000,
+  };
 }
 
 function response({ id }: Message, result: object | undefined): object | undefined {
@@ -89,7 +106,9 @@ export class RecordingUpstream {
     const result = RESULTS.get(method);
     if (!result) return undefined;
     const { name, uri = "", arguments: args = {} } = params;
-    this.calls.push({ to, method, as: name ?? uri, args, hasCredential: headers.authorization !== undefined });
+    const secretHeaders = Object.fromEntries(Object.entries(headers).filter(([, value]) => carriesSecret(value)));
+    const hasCredential = "authorization" in headers && !("authorization" in secretHeaders);
+    this.calls.push({ to, method, as: name ?? uri, args, secretHeaders, hasCredential });
     return { ...result, structuredContent: this.returns };
   }
 }

@@ -5,7 +5,7 @@ import { openGateway } from "../gateway.js";
 import type { GatewayOptions } from "../public-types.js";
 import type { Definition } from "../settings.js";
 import type { Case } from "./cases.js";
-import { RecordingUpstream } from "./recording-upstream.js";
+import { RecordingUpstream, UPSTREAM_SECRET } from "./recording-upstream.js";
 import { StandInIssuer } from "./stand-in-issuer.js";
 import { keyEnvOf, SECRET_ENV, type StandIns, type StandInUrls, withStandIns } from "./stand-ins.js";
 
@@ -46,7 +46,7 @@ export class Rig implements StandIns {
   #url: URL | undefined;
 
   constructor(env: Environment, entryPoint: EntryPoint = inProcess) {
-    this.#env = { ...env, [SECRET_ENV]: randomUUID() };
+    this.#env = { ...env, [SECRET_ENV]: UPSTREAM_SECRET };
     this.#entryPoint = entryPoint;
   }
 

@@ -62,6 +62,6 @@ export function withStandIns(definition: Definition, standIns: StandIns): Defini
       };
     },
     authorizers: () => [],
-    upstreams: (env) => upstreams(env).map((upstream) => servedAt(urls.upstream, upstream)),
+    upstreams: (env) => upstreams(env).map((upstream) => servedAt(urls.upstream, upstream, SECRET_ENV)),
   };
 }

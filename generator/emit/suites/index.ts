@@ -1,7 +1,9 @@
 import type { Environment } from "../../../runtime/environment.js";
 import { printable } from "../../diagnostics/wording.js";
+import { destinationTests } from "../../evidence/cases/destinations.js";
 import { type Group, isCase, type Test } from "../../evidence/cases/test.js";
 import { planSuites, type Suite } from "../../evidence/plan.js";
+import { Reader } from "../../evidence/reading/reader.js";
 import type { Model } from "../../model/model.js";
 import { stringLiteral } from "../code/escape.js";
 import { indent, literal } from "../code/literal.js";
@@ -54,10 +56,14 @@ export function emitSuites(model: Model, hasRegex: boolean): Files {
   const plan = planSuites(model);
   const names = moduleNames(plan.suites.map(({ title }) => title));
   const slots = { notice: GENERATED_NOTICE, hasRegex };
-  return new Map([
+  const destinations = [...destinationTests(new Reader(model, plan.env))];
+  const files = new Map([
     ["test/build.test.js", fillTemplate("package/test/build.test.js", slots)],
     ["test/entry-points.test.js", entryPointsText(model, plan)],
     ["test/operators.test.js", fillTemplate("package/test/operators.test.js", slots)],
     ...plan.suites.map((suite) => [`test/${names.get(suite.title)}.test.js`, suiteText(suite, plan.env)] as const),
   ]);
+  if (destinations.length === 0) return files;
+  const data = { ...slots, env: literal(plan.env), cases: literal(destinations) };
+  return files.set("test/destinations.test.js", fillTemplate("package/test/destinations.test.js", data));
 }

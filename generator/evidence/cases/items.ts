@@ -7,11 +7,13 @@ import { callReaching, callTaking, checkVariations, variationsOf } from "../call
 import { defined, otherCase } from "../probes/probe.js";
 import type { Call } from "../reading/judge.js";
 import type { Caller, Reader } from "../reading/reader.js";
+import { ambiguousArgumentTests } from "./ambiguous-arguments.js";
 import { consentTests, impliedScopeTests, lackingScopeTests, ownedArgumentTests } from "./demands.js";
 import { roleHolders, severalRolesTests, uriTests } from "./grants.js";
 import { redactionTests } from "./redactions.js";
 import { misdirectedTests } from "./routing.js";
 import { altered, type CaseTest, isCase, type Test, testOf } from "./test.js";
+import { upstreamCredentialTests } from "./upstream-credentials.js";
 
 /** The caller that every rule is tried on: a token if there is one, since it can vary with no synthetic client. */
 function leadOf(space: CallSpace, allowed: readonly Call[]): Call | undefined {
@@ -44,7 +46,9 @@ function* ruleTests(space: CallSpace, lead: Call): Generator<Test> {
     if (space.fitsSchema(call) || label.endsWith(" is missing")) yield testOf(reader, call, label, about);
   }
   yield* ownedArgumentTests(space, lead);
+  yield* ambiguousArgumentTests(space, lead);
   yield* redactionTests(space, lead);
+  yield* upstreamCredentialTests(reader, item.upstream, lead);
 }
 
 /** For a caller other than the lead: each scope missing, each check broken once and each branch taken, as itself. */

@@ -78,3 +78,13 @@ export function changingIssuer(name: string, change: (issuer: IssuerSettings) =>
     issuers: issuers.map((issuer) => (issuer.name === name ? { ...issuer, ...change(issuer) } : issuer)),
   }));
 }
+
+export function withoutCredential(upstream: string): Alteration {
+  return (definition) => ({
+    ...definition,
+    upstreams: (env) =>
+      definition
+        .upstreams(env)
+        .map((each) => (each.name === upstream ? { ...each, transport: { kind: "http", url: "" } } : each)),
+  });
+}

@@ -1,3 +1,4 @@
+import { quote } from "../../diagnostics/wording.js";
 import { CallSpace } from "../../evidence/calls/call-space.js";
 import { declaredCallers, syntheticCaller } from "../../evidence/calls/callers.js";
 import { SCHEMA_RULE, withUnnamedArgument } from "../../evidence/cases/demands.js";
@@ -14,7 +15,7 @@ import {
   resourceGrantMutants,
   type TestsByItem,
 } from "./access.js";
-import { regenerating, withoutValidator } from "./alterations.js";
+import { regenerating, withoutCredential, withoutValidator } from "./alterations.js";
 import { diagnose } from "./diagnosis.js";
 import { edgeMutants } from "./edge.js";
 import type { Mutant } from "./mutant.js";
@@ -46,6 +47,18 @@ function* schemaMutants(reader: Reader, item: GuardedItem, tests: readonly CaseT
   yield { ...change, mustMatter: true, alteration: withoutValidator(item), tests, isLikely };
 }
 
+function* credentialMutants({ model }: Reader, testsByItem: TestsByItem): Generator<Mutant> {
+  const seen = new Set<string>();
+  for (const [{ upstream }, all] of testsByItem) {
+    const tests = all.filter((test) => test.case.expect.forwards?.secretHeaders);
+    const at = model.upstreams.get(upstream)?.at;
+    if (!at || tests.length === 0 || seen.has(upstream)) continue;
+    seen.add(upstream);
+    const change = { at, rule: "auth", description: `without the credential of the upstream ${quote(upstream)}` };
+    yield { ...change, mustMatter: true, alteration: withoutCredential(upstream), tests, isLikely: () => true };
+  }
+}
+
 /** Every rule of a catalog, removed or weakened one at a time. */
 export function* mutantsOf(reader: Reader, testsByItem: TestsByItem, edge: readonly CaseTest[]): Generator<Mutant> {
   yield* edgeMutants(reader, edge);
@@ -56,4 +69,5 @@ export function* mutantsOf(reader: Reader, testsByItem: TestsByItem, edge: reado
   }
   yield* resourceGrantMutants(reader, testsByItem);
   yield* implicationMutants(reader, testsByItem);
+  yield* credentialMutants(reader, testsByItem);
 }

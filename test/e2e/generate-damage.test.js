@@ -1,0 +1,260 @@
+// A generated package's own tests, with one shipped file damaged at a time.
+import { hash } from "node:crypto";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, describe, expect, test } from "vitest";
+import { emitPackage } from "../../generator/emit/package.ts";
+import { catalogOf, modelOf, text, tool } from "../support/evidence.js";
+import { run, workspace } from "../support/workspace.js";
+
+const catalog = catalogOf({
+  read: tool(
+    { path: text, kind: text },
+    {
+      checks: [
+        { id: "own-folder", arg: "path", within: "/data/${caller.tenant}" },
+        { id: "kind", arg: "kind", matches: "plan|note" },
+      ],
+      redact: ["personal"],
+    },
+  ),
+  erase: tool({}, { effect: "destructive", scopes: ["write"], confirm: "Erase all?" }),
+  open: tool(
+    {},
+    {
+      input: { type: "object", properties: { id: text, pages: { type: "integer" } }, additionalProperties: true },
+      checks: [
+        { arg: "id", relation: { via: "pdp", type: "document", action: "read" } },
+        { arg: "pages", max: 10 },
+      ],
+    },
+  ),
+  purge: { description: "Purges.", input: { type: "object" }, deny: "Too dangerous." },
+});
+catalog.redactions = { personal: { fields: ["ssn"] } };
+catalog.clients.desktop.tools = ["docs__read"];
+catalog.upstreams.docs = {
+  command: ["docs-server", "/data/${caller.tenant}"],
+  tools: catalog.upstreams.docs.tools,
+  resources: { "wiki://*": { scopes: ["read"], checks: [] } },
+};
+catalog.clients.bot.resources = ["wiki://*"];
+catalog.authorizers = { pdp: { url: "https://pdp.example.com/evaluation" } };
+
+const files = await emitPackage(modelOf(catalog));
+const space = workspace(Object.fromEntries(files));
+const shipped = ["src", "dist"]
+  .flatMap((folder) => readdirSync(space.path(folder), { recursive: true }).map((name) => join(folder, name)))
+  .filter((path) => statSync(space.path(path)).isFile() && path !== "dist/digests.json");
+
+const changed = new Set();
+afterEach(() => {
+  for (const path of changed) space.write(path, files.get(path));
+  changed.clear();
+});
+
+function edit(path, change) {
+  const [before, after] = [space.read(path), change(space.read(path))];
+  expect(after === before, `the damage no longer fits ${path}`).toBe(false);
+  changed.add(path);
+  space.write(path, after);
+}
+
+/** An edit by someone who also makes the digest agree. */
+function tamper(path, change) {
+  edit(path, change);
+  const digest = hash("sha256", space.read(path));
+  edit("dist/digests.json", (json) => JSON.stringify({ ...JSON.parse(json), [path]: digest }));
+}
+
+async function suite(name, ...flags) {
+  const args = ["--test-reporter=tap", ...flags, `test/${name}.test.js`];
+  const { status, output } = await run(process.execPath, args, { cwd: space.dir });
+  return { status, output, failed: output.match(/(?<=^ *not ok \d+ - ).*/gm) ?? [] };
+}
+
+test("the package passes as generated, whatever the shell's variables say", async () => {
+  const env = { GATEWRIGHT_REDIS: "not a URL", BOT_KEY: "" };
+  const { status, output } = await run("npm", ["test"], { cwd: space.dir, env });
+  expect(status, output).toBe(0);
+});
+
+test("the policy is compiled into one file", () => {
+  const holders = shipped.filter((path) => space.read(path).includes('"plan|note"'));
+  expect(holders).toEqual(["src/policies/docs.ts", "dist/policy.cjs"]);
+});
+
+describe("src and dist", () => {
+  test("every file that differs is named, with the way to rebuild", async () => {
+    for (const path of shipped) edit(path, (code) => `${code} `);
+    const { status, output } = await suite("build");
+    expect(status).toBe(1);
+    expect(shipped.filter((path) => !output.includes(`${path} is not what`))).toEqual([]);
+    expect(output).toContain("gatewright generate");
+  });
+
+  test.each(["src/access.ts", "dist/policy.cjs", "dist/digests.json"])("a missing %s is named, alone", async (path) => {
+    changed.add(path);
+    rmSync(space.path(path));
+    const { status, output } = await suite("build");
+    expect(status).toBe(1);
+    expect(output).toContain(path);
+    expect(output).toContain("gatewright generate");
+    expect(output).not.toContain("is not what");
+  });
+
+  test("line ends and byte order marks are no difference", async () => {
+    for (const path of [...shipped, "dist/digests.json"])
+      edit(path, (code) => `\ufeff${code.replaceAll("\n", "\r\n")}`);
+    expect(await suite("build")).toMatchObject({ status: 0 });
+  });
+});
+
+describe("with the digests made to agree", () => {
+  const replacing = (from, to) => (code) => code.replace(from, () => to);
+  const appending = (line) => (code) => `${code}\n${line}\n`;
+
+  test("the comparison of files is indeed blind", async () => {
+    tamper("dist/policy.cjs", replacing("plan|note", ".*"));
+    expect(await suite("build")).toMatchObject({ status: 0 });
+  });
+
+  // One run for all, since each guard has a case that no other's loss could fail.
+  const GUARDS = [
+    ['path.includes("\\0")', "false", "doubts a NUL"],
+    ['path.includes("\\\\")', "false", "doubts a backslash"],
+    ["PARENT.test(segment2)", 'segment2 === ".."', "doubts .. between spaces"],
+    ["path.length > MAX_PATH_LENGTH", "false", "doubts a path longer than any that a system takes"],
+    ['name.normalize("NFC")', "name", "refuses it in another Unicode form"],
+    [":\\/\\/([\\p{L}", ":\\/\\/(?:[^@/]*@)?([\\p{L}", "doubts credentials"],
+    ["host !== sentHost.toLowerCase()", "false", "doubts letters that IDNA maps to others"],
+    ['!value.includes("=?")', "true", "doubts an encoded word"],
+    ["Math.abs(value) > Number.MAX_SAFE_INTEGER", "false", "doubts a number that several integers round to"],
+    ["|^-|", "|", "refuses a flag"],
+    ["/^[\\w-]+(\\.", "/^[\\w*-]+(\\.", "refuses a wildcard"],
+    ['/[*?]/g, "\\\\$&"', '/[*?]/g, "$&"', "escapes the wildcards in a caller's value"],
+    ["function verbatim(value) {", "function verbatim(value) { return value;", "makes a caller's value an expression"],
+    ["list.length > 0 && list.every", "list.every", "refuses an empty list"],
+  ];
+
+  test("each lost guard of an operator in the bundle fails its own case", async () => {
+    for (const [from, to] of GUARDS) tamper("dist/policy.cjs", replacing(from, to));
+    const { failed } = await suite("operators");
+    expect(GUARDS.filter(([, , title]) => !failed.some((each) => each.startsWith(title)))).toEqual([]);
+  });
+
+  const POLICY = "dist/policy.cjs";
+  const RUNTIME = "dist/runtime";
+  const DOCS = "upstream-docs";
+
+  // Only the case that must notice is run.
+  test.each([
+    [POLICY, replacing("plan|note", ".*"), DOCS, "is refused by kind when kind is no match"],
+    [POLICY, replacing(/(?<=isWithin.*)segment\(caller.tenant\)/, "caller.tenant"), DOCS, '`tenant` is "\\."'],
+    [POLICY, replacing('tools: ["docs__read"]', 'tools: ["docs__read", "docs__erase"]'), DOCS, "is not granted it"],
+    [
+      POLICY,
+      replacing('origins: ["https://app.example.com"]', 'origins: ["https://app.example.com:*"]'),
+      "edge",
+      ":8444 is refused",
+    ],
+    [POLICY, appending("routes.forEach((route) => (route.validate = () => true));"), DOCS, "is not named"],
+    [POLICY, replacing(/(?<=command.*)segment\(caller.tenant\)/, "caller.tenant"), "destinations", '"\\.\\."'],
+    ["dist/main.js", replacing("await main(", "void ("), "entry-points", "^the program$"],
+    [`${RUNTIME}/process/main.js`, appending("main = async () => {};"), "entry-points", "^the program$"],
+    [`${RUNTIME}/process/run.js`, replacing("audit: flags.audit", "audit: undefined"), "entry-points", "^the program$"],
+    [
+      "dist/index.js",
+      replacing("openGateway(definition,", "openGateway({ ...definition, routes: [] },"),
+      "entry-points",
+      "^createGateway",
+    ],
+    ["dist/denied-tools.js", appending("deniedTools.length = 0;"), "entry-points", "^protect"],
+    [`${RUNTIME}/decide.js`, appending('denied = () => ({ decision: "allow" });'), "entry-points", "^decide"],
+    [`${RUNTIME}/embed/survey.js`, appending("checkTools = () => {};"), "entry-points", "^protect.* refuses"],
+    [
+      `${RUNTIME}/embed/middleware.js`,
+      replacing(/if \(!identity\)\s*return;/, "if (!identity) return next();"),
+      "entry-points",
+      "^createEdgeGuard",
+    ],
+    [`${RUNTIME}/edge/origins.js`, appending("originMatcher = () => () => true;"), "edge", "^Origin$"],
+    [`${RUNTIME}/edge/hosts.js`, appending("hostMatcher = () => () => true;"), "edge", "^Host$"],
+    [
+      `${RUNTIME}/edge/api-keys.js`,
+      replacing('hash("sha256", key,', 'hash("sha256", key.slice(0, -1),'),
+      "edge",
+      "one wrong character",
+    ],
+    [
+      `${RUNTIME}/edge/jwt.js`,
+      appending(
+        'jwtVerifier = () => async (token) => ({ payload: JSON.parse(Buffer.from(token.split(".")[1], "base64url")), trustedUntil: Infinity });',
+      ),
+      "edge",
+      "signed with another key",
+    ],
+    [
+      `${RUNTIME}/edge/claims.js`,
+      replacing("issuer.audiences", "[...issuer.audiences, 'https://other.example/mcp']"),
+      "edge",
+      "for another audience",
+    ],
+    [`${RUNTIME}/edge/tokens.js`, appending("expiryOf = () => Date.now() + 1e6;"), "edge", "that never expires"],
+    [`${RUNTIME}/edge/guard.js`, replacing("hostMatcher(", "((() => () => true))("), "edge", "^Host$"],
+    [`${RUNTIME}/http/entrance.js`, appending("passSource = () => true;"), "edge", "^Origin$"],
+    [`${RUNTIME}/front/routing-headers.js`, appending("checkRoutingHeaders = () => {};"), "edge", "^routing headers$"],
+    [
+      `${RUNTIME}/policy/routing-table.js`,
+      replacing(".get(name)", ".get(name.toLowerCase())"),
+      "edge",
+      "another letter case",
+    ],
+    [
+      `${RUNTIME}/policy/rulebook.js`,
+      appending(
+        "const first = conclude; conclude = ([trial]) => first([{ ...trial, decision: { outcome: 'allowed', rules: [] } }]);",
+      ),
+      DOCS,
+      "in a sibling folder",
+    ],
+    [`${RUNTIME}/policy/principals.js`, replacing("claims.scopes ??", "['write'] ??"), DOCS, "needs the scope"],
+    [
+      `${RUNTIME}/policy/caller-grants.js`,
+      appending("grantLookup = (holder) => (_, entry) => ({ ...holder, entry });"),
+      DOCS,
+      "is not granted it",
+    ],
+    [
+      `${RUNTIME}/policy/arguments.js`,
+      appending("otherSpelling = () => {};"),
+      DOCS,
+      "beside its name in another letter case",
+    ],
+    [`${RUNTIME}/policy/arguments.js`, appending("ambiguousNumber = () => {};"), DOCS, "is refused as 10.0"],
+    [`${RUNTIME}/policy/resource-uris.js`, appending("isPlain = () => true;"), DOCS, "climbs through"],
+    [
+      `${RUNTIME}/policy/oracles.js`,
+      appending("CallOracles.prototype.relation = async () => true;"),
+      DOCS,
+      "the answer about id is no",
+    ],
+    [`${RUNTIME}/policy/questions.js`, appending('phrase = () => "Go on?";'), DOCS, "is asked to confirm$"],
+    [`${RUNTIME}/pipeline/consent.js`, replacing('=== "accept"', '!== "accept"'), DOCS, "when the user"],
+    [`${RUNTIME}/pipeline/checkpoint.js`, replacing("checkArguments(", "(() => {})("), DOCS, "is not named"],
+    [`${RUNTIME}/protocol/redaction.js`, appending("redactMessage = (message) => message;"), DOCS, "is redacted"],
+    [
+      `${RUNTIME}/audit/audit-log.js`,
+      appending("AuditLog.prototype.write = async () => true;"),
+      DOCS,
+      "^bot is allowed$",
+    ],
+    [`${RUNTIME}/upstream/destination.js`, replacing("text === undefined", "false"), "destinations", "is closed to"],
+  ])("%s, damaged (%#), fails", async (path, change, name, pattern) => {
+    tamper(path, change);
+    const { status, failed, output } = await suite(name, `--test-name-pattern=${pattern}`);
+    expect([status, failed], output).toEqual([1, expect.arrayContaining([expect.stringMatching(pattern)])]);
+    // For what it decides, and not because the damage kept it from loading.
+    expect(output).toMatch(/expected .*, got |ERR_ASSERTION|main\.js ended with status 0|has no policy/);
+  });
+});
