@@ -16,11 +16,11 @@ import { repeated } from "./support/repeated.js";
 
 export function declare(command: Command): void {
   command
-    .usage("[options] <file> (--url <url> | --from <mcp.json> | -- <command...>)")
+    .usage("[options] <file> (--url <url> | --from <file> | -- <command...>)")
     .argument("<file>", "the catalog to write, such as catalog.yaml")
     .argument("[command...]", "after --, the command that starts a stdio server")
     .option("--url <url>", "the address of a Streamable HTTP server")
-    .option("--from <mcp.json>", "the servers that Claude Desktop, VS Code or Cursor is set up with")
+    .option("--from <file>", "the servers that an editor or an agent is set up with: its file, or its folder")
     .option("--only <name>", "with --from, take this server and leave out the others (repeatable)", repeated)
     .option("--name <name>", "with --url or a command, the upstream's name")
     .option("--bearer-env <variable>", "with --url, the variable that holds the server's token")
@@ -45,15 +45,17 @@ async function init(path: string, command: string[], options: Omit<Description, 
   const lockPath = lockPathOf(path);
   const existing = [path, lockPath].find(existsSync);
   if (existing) throw new Failure(`${existing} already exists, and init overwrites nothing. Choose another name`);
-  const { servers, disabled } = describedServers({ ...options, command }, dirname(path));
+  const { servers, leftOut } = describedServers({ ...options, command }, dirname(path));
+  for (const sentence of leftOut) console.log(sentence);
   const variables = new Variables(process.env);
   const keys = new Map(servers.map((server) => [server.name, connectionKeys(server, variables)]));
-  const lock = await pinAll(keys, (name, server) => pinServer(path, name, server, variables));
+  const lock = await pinAll(new Map(servers.map((server) => [server.name, server])), (name, server) =>
+    pinServer(path, server, keys.get(name) ?? {}, variables),
+  );
   createFiles([
     [path, starterCatalog(path, keys, lock)],
     [lockPath, visibleJson(lock)],
   ]);
-  for (const name of disabled) console.log(`Left out ${name}, which is disabled.`);
   console.log(nextSteps(path, lockPath, lock, variables, gatewayUrl(keys)));
   // A server may name its tools in a way that a catalog cannot take as it is.
   await loadModel(path);

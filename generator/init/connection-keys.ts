@@ -1,10 +1,15 @@
+import { MINUTE, SECOND } from "../model/read/quantities.js";
 import { PROTOCOL_HEADER } from "../model/read/transports.js";
 import { fixedText } from "../model/template-text.js";
-import type { Part, Template } from "../model/values.js";
+import type { Template } from "../model/values.js";
 import { isSecretName } from "../sync/secrets.js";
+import { type AuthKeys, takeCredential, withoutLogin } from "./auth-keys.js";
 import { plain, type Server } from "./server.js";
 import { isPlainSetting, mayHoldSecret } from "./suspicion.js";
-import { type Variables, variableName } from "./variables.js";
+import { TextWriter } from "./text-writer.js";
+import type { Variables } from "./variables.js";
+
+const DAY_SECONDS = 24 * 60 * 60;
 
 /** The keys of a catalog's upstream that say how to reach it. */
 export interface ConnectionKeys {
@@ -13,84 +18,59 @@ export interface ConnectionKeys {
   readonly env?: Readonly<Record<string, string>>;
   readonly url?: string;
   readonly headers?: Readonly<Record<string, string>>;
-  readonly auth?: { readonly bearer_env: string };
+  readonly auth?: AuthKeys;
+  readonly timeout?: string;
 }
 
-/** Writes one server in the catalog's words, with a variable in the place of whatever may be a secret. */
-class Writer {
-  readonly #server: string;
-  readonly #variables: Variables;
+function commandWords(words: readonly Template[], writer: TextWriter): string[] {
+  return words.map((word, index) => {
+    const meaning = `word ${index + 1} of the command`;
+    const flag = /^--?([\w-]+)$/.exec(fixedText(words[index - 1] ?? []) ?? "")?.[1];
+    const text = fixedText(word);
+    if (flag && isSecretName(flag) && !text?.startsWith("--")) {
+      return writer.text(word, flag, `the value of --${flag}`, () => true);
+    }
+    const [, label, name, value] = /^(-{0,2}([\w-]+)(?:=|: ))(.+)$/s.exec(text ?? "") ?? [];
+    if (!label || !name || !value) return writer.text(word, `arg ${index + 1}`, meaning, mayHoldSecret);
+    // A pair with no dashes is a variable for `docker -e` or a header for `mcp-remote`.
+    const isSecret = label.startsWith("-") ? mayHoldSecret(label + value) : !isPlainSetting(name, value);
+    return label + writer.text(plain(value), name, `what follows ${label.trim()} in the command`, () => isSecret);
+  });
+}
 
-  constructor(server: string, variables: Variables) {
-    this.#server = server;
-    this.#variables = variables;
-  }
-
-  command(words: readonly Template[]): string[] {
-    return words.map((word, index) => {
-      const meaning = `word ${index + 1} of the command`;
-      const flag = /^--?([\w-]+)$/.exec(fixedText(words[index - 1] ?? []) ?? "")?.[1];
-      const text = fixedText(word);
-      if (flag && isSecretName(flag) && !text?.startsWith("--")) {
-        return this.text(word, flag, `the value of --${flag}`, () => true);
-      }
-      const [, label, name, value] = /^(-{0,2}([\w-]+)(?:=|: ))(.+)$/s.exec(text ?? "") ?? [];
-      if (!label || !name || !value) return this.text(word, `arg ${index + 1}`, meaning, mayHoldSecret);
-      // A pair with no dashes is a variable for `docker -e` or a header for `mcp-remote`.
-      const isSecret = label.startsWith("-") ? mayHoldSecret(label + value) : !isPlainSetting(name, value);
-      return label + this.text(plain(value), name, `what follows ${label.trim()} in the command`, () => isSecret);
-    });
-  }
-
-  settings(entries: Iterable<readonly [string, Template]>, kind: "variable" | "header"): Record<string, string> {
-    const written = Array.from(entries, ([name, value]) => {
-      const isSecret = fixedText(value) === undefined ? mayHoldSecret : (text: string) => !isPlainSetting(name, text);
-      return [name, this.text(value, name, `the ${kind} ${name}`, isSecret, kind === "variable")];
-    });
-    return Object.fromEntries(written);
-  }
-
-  /** The variable that holds a bearer token, if the header is that and nothing else. */
-  bearer([first, ...rest]: Template): string | undefined {
-    const token = first?.kind === "text" ? /^Bearer +(.*)$/is.exec(first.text)?.[1] : undefined;
-    const [only, ...more] = [...plain(token ?? ""), ...rest];
-    if (token === undefined || !only || more.length > 0) return undefined;
-    return /^\$\{env\.(\w+)\}$/.exec(this.text([only], "token", "the bearer token", () => true))?.[1];
-  }
-
-  text(template: Template, label: string, meaning: string, isSecret: (text: string) => boolean, isOwn = false): string {
-    const candidates = [...(isOwn ? [label] : []), variableName(`${this.#server} ${label}`)];
-    const hold = (value: string, names = candidates) =>
-      `\${env.${this.#variables.hold(value, names, `${this.#server}: ${meaning}`)}}`;
-    const write = (part: Part): string => {
-      if (part.kind === "text") {
-        return isSecret(part.text) ? hold(part.text) : part.text.replaceAll("${", "$$${");
-      }
-      const fallback = part.kind === "env" ? part.fallback : undefined;
-      if (fallback !== undefined && isPlainSetting(part.name, fallback)) return `\${env.${part.name}:-${fallback}}`;
-      if (fallback !== undefined) return hold(fallback, [part.name]);
-      this.#variables.refer(part.name, `${this.#server}: ${meaning}`);
-      return `\${env.${part.name}}`;
-    };
-    return template.map(write).join("");
-  }
+function settings(
+  entries: Iterable<readonly [string, Template]>,
+  kind: "variable" | "header",
+  writer: TextWriter,
+): Record<string, string> {
+  const written = Array.from(entries, ([name, value]) => {
+    const isFixed = fixedText(value) !== undefined;
+    // Beside a reference, a secret's own text is more than a scheme or a separator.
+    const isPiece = (text: string) => (isSecretName(name) ? !/^([A-Za-z]+ |\W*)$/.test(text) : mayHoldSecret(text));
+    const isSecret = isFixed ? (text: string) => !isPlainSetting(name, text) : isPiece;
+    return [name, writer.text(value, name, `the ${kind} ${name}`, isSecret, kind === "variable")];
+  });
+  return Object.fromEntries(written);
 }
 
 export function connectionKeys(server: Server, variables: Variables): ConnectionKeys {
-  const writer = new Writer(server.name, variables);
+  const seconds = Math.min(server.timeoutSeconds ?? 0, DAY_SECONDS);
+  // It also bounds the server's start, so one that is shorter than the default is not carried over.
+  const timeout = seconds * SECOND > MINUTE ? `${seconds}s` : undefined;
   if ("command" in server) {
+    const own = [...server.env].filter(([, value]) => fixedText(value) !== undefined).map(([name]) => name);
+    const writer = new TextWriter(server.name, variables);
     return {
-      command: writer.command(server.command),
+      command: commandWords(server.command, new TextWriter(server.name, variables, own)),
       cwd: server.cwd && writer.text(server.cwd, "cwd", "the folder", () => false),
-      env: writer.settings(server.env, "variable"),
+      env: settings(server.env, "variable", writer),
+      timeout,
     };
   }
-  const headers = [...server.headers].filter(([name]) => !PROTOCOL_HEADER.test(name));
-  const authorization = headers.find(([name]) => name.toLowerCase() === "authorization");
-  const bearer = authorization && writer.bearer(authorization[1]);
-  return {
-    url: writer.text(server.url, "url", "the address, which holds a secret", mayHoldSecret),
-    headers: writer.settings(bearer ? headers.filter((header) => header !== authorization) : headers, "header"),
-    auth: bearer ? { bearer_env: bearer } : undefined,
-  };
+  const writer = new TextWriter(server.name, variables);
+  const { url, login } = withoutLogin(server.url);
+  const address = writer.text(url, "url", "the address, which holds a secret", mayHoldSecret);
+  const given = [...server.headers].filter(([name]) => !PROTOCOL_HEADER.test(name));
+  const { auth, others } = takeCredential(given, login, writer);
+  return { url: address, headers: settings(others, "header", writer), auth, timeout };
 }

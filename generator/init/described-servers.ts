@@ -3,9 +3,8 @@ import { isAbsolute, resolve } from "node:path";
 import { Failure } from "../diagnostics/failure.js";
 import { fixedText } from "../model/template-text.js";
 import type { Template } from "../model/values.js";
-import { workspaceOf } from "./editor-variables.js";
-import { readMcpJson } from "./mcp-json.js";
 import { nameForCommand, nameForUrl, plain, type Server, upstreamName } from "./server.js";
+import { readServerList } from "./server-lists.js";
 
 /** What the command line says of the servers. */
 export interface Description {
@@ -45,24 +44,27 @@ function anchored(server: Server, start: string, catalogFolder: string): Server 
   if (!("command" in server)) return server;
   const isRelativePath = (text = "") => text !== "" && !isAbsolute(text) && existsSync(resolve(start, text));
   const cwd = server.cwd ? fixedText(server.cwd) : server.command.map(fixedText).find(isRelativePath) && ".";
-  if (cwd === undefined || resolve(start) === resolve(catalogFolder)) return server;
+  if (cwd === undefined) return server;
+  if (resolve(start) === resolve(catalogFolder)) return cwd === "." ? { ...server, cwd: undefined } : server;
   return { ...server, cwd: plain(resolve(start, cwd)) };
 }
 
-export function describedServers(given: Description, catalogFolder: string): { servers: Server[]; disabled: string[] } {
+export function describedServers(
+  given: Description,
+  catalogFolder: string,
+): { servers: Server[]; leftOut: readonly string[] } {
   const { url, from, only, name, bearerEnv, env } = given;
   const hasCommand = given.command.length > 0;
   if ([url, from, hasCommand].filter(Boolean).length !== 1) {
-    throw new Failure("give one of --url URL, --from mcp.json, or -- followed by a server's command");
+    throw new Failure("give one of --url URL, --from FILE, or -- followed by a server's command");
   }
   if (only && !from) throw new Failure("--only goes with --from");
   if (name && from) throw new Failure("--name goes with --url or a command");
   if (bearerEnv && !url) throw new Failure("--bearer-env goes with --url");
   if (env && !hasCommand) throw new Failure("--env goes with a command");
 
-  const found = from
-    ? readMcpJson(from, only)
-    : { servers: [url ? atUrl(url, given) : byCommand(given)], disabled: [] };
-  const start = from ? workspaceOf(from) : ".";
-  return { ...found, servers: found.servers.map((server) => anchored(server, start, catalogFolder)) };
+  const { servers, leftOut } = from
+    ? readServerList(from, only)
+    : { servers: [{ server: url ? atUrl(url, given) : byCommand(given), start: "." }], leftOut: [] };
+  return { servers: servers.map(({ server, start }) => anchored(server, start, catalogFolder)), leftOut };
 }

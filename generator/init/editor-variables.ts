@@ -1,42 +1,93 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, resolve, sep } from "node:path";
 import { ownMember } from "../../runtime/json/types.js";
 import type { Part, Template } from "../model/values.js";
+import { readUtf8 } from "../sync/json-file.js";
+import { isSecretName } from "../sync/secrets.js";
+import { isYaml } from "./config-file.js";
+import { withHome } from "./editor-folders.js";
 import { plain } from "./server.js";
 import { variableName } from "./variables.js";
 
-/** The folder that the editor has open when it reads this file. */
-export function workspaceOf(path: string): string {
-  const folder = dirname(resolve(path));
-  return [".vscode", ".cursor"].includes(basename(folder)) ? dirname(folder) : folder;
+/** What the references in an entry are read against. */
+export interface Origin {
+  readonly path: string;
+  readonly workspace: string;
+  /** The values that VS Code asks its user for. */
+  readonly inputs?: unknown;
 }
 
-/** Reads the `${…}` references of VS Code, Cursor and Claude Code in the file at `path`, which declares `inputs`. */
-export function referenceReader(path: string, inputs: unknown): (text: string) => Template {
-  const workspace = workspaceOf(path);
-  const places = new Map([
-    ["userHome", homedir()],
-    ["workspaceFolder", workspace],
-    ["workspaceRoot", workspace],
-    ["workspaceFolderBasename", basename(workspace)],
-    ["pathSeparator", sep],
-    ["/", sep],
-  ]);
+/** Continue's `${{ secrets.X }}`, most editors' `${…}`, opencode's `{env:X}`, LibreChat's `{{X}}`, and `$X`. */
+const REFERENCE = /(\$\{\{[^{}]+\}\}|\$\{[^{}]+\}|\{(?:env|file):[^{}]+\}|\{\{[A-Z_][A-Z\d_]*\}\}|\$[A-Za-z_]\w*)/;
 
-  function input(id: string): Part {
-    const declared = [inputs].flat().find((entry) => ownMember(entry, "id") === id);
-    const preset = ownMember(declared, "password") ? undefined : ownMember(declared, "default");
-    return { kind: "env", name: variableName(id), ...(typeof preset === "string" && { fallback: preset }) };
+/** The files of Gemini CLI, Qwen Code, Copilot CLI and Crush, in which `$X` is a variable. */
+const TAKES_BARE_VARIABLES = /(^|\/)(\.(gemini|qwen|copilot)\/|(settings|gemini-extension|mcp-config|\.?crush)\.json$)/;
+
+function placeNamed(name: string, { path, workspace }: Origin): string | undefined {
+  if (/^((local|container)?workspace(Folder|Root|Path)|cwd|CLAUDE_PROJECT_DIR)$/i.test(name)) return workspace;
+  if (/^(local|container)?workspaceFolderBasename$/i.test(name)) return basename(workspace);
+  if (name === "extensionPath" || name === "CLAUDE_PLUGIN_ROOT") return dirname(resolve(path));
+  if (name === "pathSeparator" || name === "/") return sep;
+  return name === "userHome" ? homedir() : undefined;
+}
+
+function variable(name: string, fallback?: unknown): Part {
+  return { kind: "env", name, ...(typeof fallback === "string" && { fallback }) };
+}
+
+function input(id: string, { inputs }: Origin): Part {
+  const declared = [inputs].flat().find((entry) => ownMember(entry, "id") === id);
+  return variable(variableName(id), ownMember(declared, "password") ? undefined : ownMember(declared, "default"));
+}
+
+/** A catalog cannot read a file, so a variable takes its place, with a name that keeps the contents out of the catalog. */
+function fileContents(file: string, { path }: Origin): Part {
+  const name = variableName(basename(file));
+  const found = resolve(dirname(path), withHome(file));
+  return variable(isSecretName(name) ? name : `${name}_SECRET`, existsSync(found) && readUtf8(found).trim());
+}
+
+function reference(body: string, origin: Origin): Part {
+  const place = placeNamed(body, origin);
+  if (place !== undefined) return { kind: "text", text: place };
+  const [, source, rest = ""] = /^(input|file):(.*)$/s.exec(body) ?? [];
+  if (source) return source === "input" ? input(rest, origin) : fileContents(rest, origin);
+  const [, name, fallback] =
+    /^(?:env:|(?:env|secrets|inputs)\.)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(body) ??
+    /^(?:local|container)Env:([A-Za-z_]\w*)(?::(.*))?$/s.exec(body) ??
+    [];
+  // What only the editor can know, such as `${config:x}`, is left to a variable too.
+  return variable(name ?? variableName(body), fallback);
+}
+
+/** Editors leave `$X` alone when no such variable is set, so `pa$sword` is a password, and must not become a name. */
+function isBareVariable(name: string, before: string, { path }: Origin): boolean {
+  const looksLikeOne = /^[A-Z][A-Z\d_]*$/.test(name) && /(^|[\s=:/])$/.test(before.slice(-1));
+  if (TAKES_BARE_VARIABLES.test(path)) return looksLikeOne || Object.hasOwn(process.env, name);
+  return looksLikeOne && name.includes("_") && /^(\w+ )?$/.test(before);
+}
+
+function partFor(written: string, before: string, origin: Origin): Part | undefined {
+  const body = written.replace(/^\$?\{*|\}+$/g, "").trim();
+  if (written.startsWith("{{")) {
+    if (!isYaml(origin.path)) return undefined;
+    return body === "LIBRECHAT_USER_ID" ? { kind: "caller", name: "subject" } : variable(body);
   }
+  if (written.endsWith("}")) return reference(body, origin);
+  return isBareVariable(body, before, origin) ? variable(body) : undefined;
+}
 
-  function reference(body: string): Part {
-    const place = places.get(body);
-    if (place !== undefined) return { kind: "text", text: place };
-    if (body.startsWith("input:")) return input(body.slice("input:".length));
-    const [, name, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(body) ?? [];
-    // What only the editor can know, such as `${config:x}`, is left to a variable too.
-    return { kind: "env", name: name ?? variableName(body), ...(fallback !== undefined && { fallback }) };
+/** Splits an editor's text at its references. */
+export function readReferences(text: string, origin: Origin): Template {
+  const parts: Part[] = [];
+  let fixed = "";
+  for (const [index, piece] of text.split(REFERENCE).entries()) {
+    const part = index % 2 ? partFor(piece, fixed, origin) : undefined;
+    if (part && part.kind !== "text") {
+      parts.push(...plain(fixed), part);
+      fixed = "";
+    } else fixed += part?.text ?? piece;
   }
-
-  return (text) => text.split(/\$\{([^{}]+)\}/).flatMap((piece, at) => (at % 2 ? reference(piece) : plain(piece)));
+  return [...parts, ...plain(fixed)];
 }

@@ -7,11 +7,14 @@ import { compileSources } from "../model/compile.js";
 import { askUpstream } from "../sync/ask-upstream.js";
 import { parseCaller } from "../sync/options.js";
 import type { ConnectionKeys } from "./connection-keys.js";
+import type { Server } from "./server.js";
 import { starterCatalog } from "./starter-catalog.js";
 import type { Variables } from "./variables.js";
 
 /** Most servers list their tools before they try a key, so one that is not at hand need not stop the start. */
 const STAND_IN = "gatewright-placeholder";
+const SSE_HINT =
+  "It seems to use the old HTTP+SSE transport. A gateway needs its Streamable HTTP address, which often ends in /mcp.";
 
 /** The unset variables that a server uses, but for those that decide which host is asked or which program runs. */
 function dispensable(keys: ConnectionKeys, variables: Variables): string[] {
@@ -22,10 +25,11 @@ function dispensable(keys: ConnectionKeys, variables: Variables): string[] {
 /** Reaches a server through a catalog that names it, so that a later `sync` reaches it the same way. */
 export async function pinServer(
   path: string,
-  name: string,
+  server: Server,
   keys: ConnectionKeys,
   variables: Variables,
 ): Promise<PinnedUpstream> {
+  const { name } = server;
   const text = starterCatalog(path, new Map([[name, keys]]));
   const { upstreams, gateway, diagnostics } = compileSources({ file: path, text });
   const upstream = upstreams?.get(name);
@@ -39,6 +43,10 @@ export async function pinServer(
   try {
     return await askUpstream(upstream, { folder, gateway, env, caller: parseCaller() });
   } catch (error) {
-    throw unset.length > 0 ? new Failure(`${messageOf(error)}\n    Not set: ${unset.join(", ")}`) : error;
+    const hints = [
+      ...(unset.length > 0 ? [`Not set: ${unset.join(", ")}`] : []),
+      ...("url" in server && server.isSse ? [SSE_HINT] : []),
+    ];
+    throw new Failure([messageOf(error), ...hints].join("\n    "));
   }
 }

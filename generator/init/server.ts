@@ -2,9 +2,14 @@ import { basename } from "node:path";
 import type { Template } from "../model/values.js";
 
 /** A server as its user describes it. Its text may still hold secrets. */
-export type Server = { readonly name: string } & (
+export type Server = { readonly name: string; readonly timeoutSeconds?: number } & (
   | { readonly command: readonly Template[]; readonly env: ReadonlyMap<string, Template>; readonly cwd?: Template }
-  | { readonly url: Template; readonly headers: ReadonlyMap<string, Template> }
+  | {
+      readonly url: Template;
+      readonly headers: ReadonlyMap<string, Template>;
+      /** It seems to be set up for the old HTTP+SSE transport, which a gateway does not speak. */
+      readonly isSse?: boolean;
+    }
 );
 
 const LAUNCHERS = /^(npx|bunx|uvx?|pipx|node|deno|bun|tsx|python[\d.]*|docker|podman|cmd|c|sh|bash|env|run|exec)$/;
@@ -21,7 +26,8 @@ export function upstreamName(text: string): string {
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .match(/[A-Za-z0-9][A-Za-z0-9_]*/g) ?? ["upstream"];
-  return words.join("-").slice(0, MAX_NAME_LENGTH);
+  // Two underscores would let one upstream's prefix run into another's tool.
+  return words.join("-").replace(/_+/g, "_").slice(0, MAX_NAME_LENGTH);
 }
 
 function tellingWords(text: string): string[] {

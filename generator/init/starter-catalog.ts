@@ -24,12 +24,16 @@ export function gatewayUrl(upstreams: ReadonlyMap<string, ConnectionKeys>): stri
   return `http://127.0.0.1:${port}/mcp`;
 }
 
-function connectionLines({ command, ...others }: ConnectionKeys): string[] {
-  const lines = Object.entries(others).flatMap(([key, value = {}]) => {
-    if (typeof value === "string") return `${key}: ${scalar(value)}`;
-    const members = Object.entries(value).map(([name, text]) => `  ${scalar(name)}: ${scalar(String(text))}`);
-    return members.length > 0 ? [`${key}:`, ...members] : [];
+function mapLines(map: object): string[] {
+  return Object.entries(map).flatMap(([key, value = {}]) => {
+    if (typeof value === "string") return `${scalar(key)}: ${scalar(value)}`;
+    const members = mapLines(value).map((line) => `  ${line}`);
+    return members.length > 0 ? [`${scalar(key)}:`, ...members] : [];
   });
+}
+
+function connectionLines({ command, ...others }: ConnectionKeys): string[] {
+  const lines = mapLines(others);
   return command ? [`command: [${command.map(scalar).join(", ")}]`, ...lines] : lines;
 }
 

@@ -17,7 +17,8 @@ export function scopeFor(upstream: string, effect: Effect): string {
 }
 
 /** The required arguments that are strings or lists of strings, as a check names them. */
-function textArguments({ inputSchema: { properties, required } }: PinnedTool): { name: string; path: string }[] {
+function textArguments({ inputSchema }: PinnedTool): { name: string; path: string }[] {
+  const [properties, required] = [ownMember(inputSchema, "properties"), ownMember(inputSchema, "required")];
   return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
     if (!Array.isArray(required) || !required.includes(name) || !/^[A-Za-z_]\w*$/.test(name)) return [];
     const type = ownMember(schema, "type");

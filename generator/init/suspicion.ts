@@ -5,7 +5,7 @@ const KNOWN_PREFIX =
   /(^|[^A-Za-z0-9])(gh[pousr]_|github_pat_|glpat-|[sr]k[-_]|xox[a-z]-|AKIA|AIza|eyJ|ntn_|hf_)[\w-]{8}/;
 
 /** A long run that mixes letters and digits, as keys do and words do not, or the start of a well-known key. */
-function holdsToken(text: string): boolean {
+export function holdsToken(text: string): boolean {
   const runs = text.match(/[A-Za-z0-9+]{16,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/gi) ?? [];
   return KNOWN_PREFIX.test(text) || runs.some((run) => /\d/.test(run) && /[a-z]/i.test(run));
 }
@@ -13,7 +13,8 @@ function holdsToken(text: string): boolean {
 /** For text that is mostly no secret: an address, or a word of a command. */
 export function mayHoldSecret(text: string): boolean {
   const labels = Array.from(
-    text.matchAll(/(?<![\w-])([\w-]+)["']?\s*(?:=|:(?!\/\/))\s*\S/g),
+    // A scheme at the end stands before a reference.
+    text.replace(/\b(Bearer|Basic|Token) +$/i, "").matchAll(/(?<![\w-])([\w-]+)["']?\s*(?:=|:(?!\/\/))(?=\s*\S)/g),
     ([, label]) => label ?? "",
   );
   const hasLogin = /:\/\/[^/\s]*@|\b(Bearer|Basic) \S/.test(text);

@@ -21,6 +21,10 @@ export class Variables {
     this.#env = env;
   }
 
+  isSet(name: string): boolean {
+    return Boolean(this.#env[name]);
+  }
+
   /** Notes one that the user's own description names. */
   refer(name: string, meaning: string): void {
     if (!this.all.has(name)) this.all.set(name, { meaning });
@@ -38,7 +42,7 @@ export class Variables {
 
   /** Those with no value to be had. */
   unset(): string[] {
-    return [...this.all].filter(([name, { value }]) => !value && !this.#env[name]).map(([name]) => name);
+    return [...this.all].filter(([name, { value }]) => !value && !this.isSet(name)).map(([name]) => name);
   }
 
   /** The environment with the values that were found. */

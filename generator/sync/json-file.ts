@@ -1,11 +1,24 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync } from "node:fs";
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { Source } from "../catalog/source.js";
-import { Failure } from "../diagnostics/failure.js";
+import { cleanText, Source } from "../catalog/source.js";
+import { Failure, fileFailure } from "../diagnostics/failure.js";
 import { formatLocation } from "../diagnostics/location.js";
+
+/** A wrongly decoded path or key would be used as it is, so any other encoding is refused. */
+export function readUtf8(path: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    throw fileFailure("read", path, error);
+  }
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new Failure(`${path} is not UTF-8 text. Save it as UTF-8`);
+  return cleanText(bytes.toString());
+}
 
 /** JSON as editors allow it, with comments and trailing commas. An error gives a place, and never the text there. */
 export function parseJsonFile(path: string, text: string): unknown {
-  if (/[\0\uFFFD]/.test(text)) throw new Failure(`${path} is not UTF-8 text. Save it as UTF-8`);
   if (text.trim() === "") throw new Failure(`${path} is empty`);
   const errors: ParseError[] = [];
   try {

@@ -1,14 +1,13 @@
 import { createParser } from "eventsource-parser";
 import { isObject, type Members, ownMember } from "../../runtime/json/types.js";
 import type { PinnedUpstream } from "../catalog/lock-format.js";
-import { readText } from "../catalog/source.js";
 import { Failure, messageOf } from "../diagnostics/failure.js";
 import { Definitions, LISTS, type Lists, pinned } from "./definitions.js";
-import { parseJsonFile } from "./json-file.js";
+import { parseJsonFile, readUtf8 } from "./json-file.js";
 
 /** One JSON document, or several as a terminal shows them: an event stream from `curl`, or a message a line. */
 function documentsIn(path: string): unknown[] {
-  const text = readText(path);
+  const text = readUtf8(path);
   const pieces: string[] = [];
   createParser({ onEvent: ({ data }) => data && pieces.push(data) }).feed(`${text}\n\n`);
   const lines = text.split("\n").filter((line) => line.trim());

@@ -7,7 +7,9 @@ const REDACTED = "[redacted]";
 
 /** Wider than what `check` warns of: here a false alarm costs only a variable. */
 export function isSecretName(name: string): boolean {
-  const isSuggestive = /(^|[_.-])(pass|passphrase|pat|key|cookie|bearer)$|(token|secret|password)$/i.test(name);
+  const isSuggestive = /(^|[_.-])(pass|passphrase|pat|key|cookie|bearer|authorization)$|(token|secret|password)$/i.test(
+    name,
+  );
   return isSuggestive || isWrittenSecret(name, [{ kind: "text", text: "value" }]);
 }
 

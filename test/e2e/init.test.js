@@ -6,7 +6,7 @@ import { gatewayUrl } from "../../generator/init/starter-catalog.ts";
 import { launch } from "../support/gateway.js";
 import { connectSdkClient } from "../support/sdk-clients.js";
 import { startSdkServer } from "../support/sdk-servers.js";
-import { definition } from "../support/sync-space.js";
+import { definition, scriptedUpstream } from "../support/sync-space.js";
 import { CLI, run, workspace } from "../support/workspace.js";
 
 const SECRET = "s3cr3t-Value";
@@ -115,6 +115,31 @@ describe("from an editor's file", () => {
     expect((await space.cliWith(env, "sync", "catalog.yaml", "--check")).status).toBe(0);
   });
 
+  test("each kind of credential reaches its server as the editor sent it, from init and from sync", async () => {
+    const sent = {
+      token: { authorization: `token ${SECRET}` },
+      basic: { authorization: `Basic ${btoa(`ann:${SECRET}`)}` },
+      key: { "x-api-key": SECRET },
+    };
+    const seen = [];
+    const { url } = await scriptedUpstream((_, { url, headers }) => {
+      seen.push([url.split("?")[1], headers]);
+      return { result: { tools } };
+    });
+    const table = ([name, headers]) =>
+      `[mcp_servers.${name}]\nurl = "${url}?${name}"\nhttp_headers = ${JSON.stringify(headers).replace(":", "=")}\n`;
+    const text = `${Object.entries(sent).map(table).join("")}[mcp_servers.old]\ncommand = "gone"\nenabled = false`;
+    const space = workspace({ ".codex/config.toml": text });
+    const { output } = await space.must("init", "catalog.yaml", "--from", ".codex/config.toml");
+    expect(output).toContain("Left out old, which is disabled.");
+    expect(output + space.read("catalog.yaml")).not.toContain(SECRET);
+    expect(Object.fromEntries(seen.splice(0))).toMatchObject(sent);
+
+    const env = { TOKEN_TOKEN: SECRET, BASIC_PASSWORD: SECRET, KEY_X_API_KEY: SECRET };
+    expect((await space.cliWith(env, "sync", "catalog.yaml", "--check")).status).toBe(0);
+    expect(Object.fromEntries(seen)).toMatchObject(sent);
+  });
+
   test("VS Code's comments, inputs and variables are understood", async () => {
     const server = await startSdkServer({ transport: "stdio", tools });
     const [command, ...args] = server.upstream.command.map((word) => JSON.stringify(word));
@@ -165,10 +190,13 @@ test.each([
     "mcp.json:1:35: not JSON",
   ],
   [
-    { "mcp.json": JSON.stringify({ servers: { a: { url: DOWN, headers: { Authorization: `Basic ${SECRET}` } } } }) },
+    {
+      "mcp.json": JSON.stringify({ servers: { a: { url: DOWN, headers: { Authorization: SECRET, Cookie: SECRET } } } }),
+    },
     ["--from", "mcp.json"],
-    "a: a catalog cannot name it as it is. The header Authorization",
+    "a: a catalog cannot name it as it is. The header Cookie",
   ],
+  [{ "mcp.json": JSON.stringify({ servers: { a: { type: "sse", url: DOWN } } }) }, ["--from", "mcp.json"], "HTTP+SSE"],
   [{ "mcp.json": "[]" }, ["--from", "mcp.json"], "has no server"],
   [{ "mcp.json": '{"servers": {"a": 1}}' }, ["--from", "mcp.json"], "neither a command nor a url"],
 ])("with %j, %j is status 2 and changes nothing", async (files, flags, message) => {

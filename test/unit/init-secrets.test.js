@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { connectionKeys } from "../../generator/init/connection-keys.ts";
-import { readMcpJson } from "../../generator/init/mcp-json.ts";
 import { nameForCommand, nameForUrl } from "../../generator/init/server.ts";
+import { readServerList } from "../../generator/init/server-lists.ts";
 import { Variables } from "../../generator/init/variables.ts";
 import { workspace } from "../support/workspace.js";
 
@@ -9,8 +9,8 @@ const TOKEN = "0a1b2c3d4e5f6a7b8c9d";
 
 function written(mcpServers, env = {}) {
   const variables = new Variables(env);
-  const { servers } = readMcpJson(workspace({ "mcp.json": { mcpServers } }).path("mcp.json"));
-  return servers.map((server) => connectionKeys(server, variables));
+  const { servers } = readServerList(workspace({ "mcp.json": { mcpServers } }).path("mcp.json"));
+  return servers.map(({ server }) => connectionKeys(server, variables));
 }
 
 test.each([
@@ -30,6 +30,11 @@ test.each([
   [
     ["--header", "Authorization: Bearer ${env:T}"],
     ["--header", "Authorization: Bearer ${env.T}"],
+  ],
+  [["--header=Authorization: token hunter"], ["--header=${env.S_HEADER}"]],
+  [
+    ["--header", "Authorization: hunter"],
+    ["--header", "Authorization: ${env.S_AUTHORIZATION}"],
   ],
   [["postgres://app:hunter@db/main"], ["${env.S_ARG_2}"]],
   [
@@ -51,6 +56,9 @@ test.each([
   ["DATABASE_URL", "https://app:hunter@db/main", "${env.DATABASE_URL}"],
   ["HOOK", `https://hooks.example.com/${TOKEN}`, "${env.HOOK}"],
   ["KEY", "${MY_KEY:-hunter}", "${env.MY_KEY}"],
+  ["PASSWORD", "hunter${env:PIN}", "${env.PASSWORD}${env.PIN}"],
+  ["PASSWORD", "$ECRET1", "${env.PASSWORD}"],
+  ["api.key", "hunter", "${env.S_API_KEY}"],
   ["BASE_URL", "https://api.example.com/v1", "https://api.example.com/v1"],
   ["REGION", "eu-west-1", "eu-west-1"],
   ["STORE", "/var/lib/store.json", "/var/lib/store.json"],
@@ -63,7 +71,27 @@ test.each([
   [{ url: "https://a.example/mcp?api_key=hunter" }, { url: "${env.S_URL}" }],
   [{ url: "https://a.example/mcp?api_key=${env:K}" }, { url: "https://a.example/mcp?api_key=${env.K}" }],
   [{ headers: { authorization: "Bearer ${input:gh-pat}" } }, { auth: { bearer_env: "GH_PAT" }, headers: {} }],
-  [{ headers: { "X-Api-Key": "hunter", Accept: "*/*" } }, { headers: { "X-Api-Key": "${env.S_X_API_KEY}" } }],
+  [{ headers: { "X-Api-Key": "hunter", Accept: "*/*" } }, { auth: { token_env: "S_X_API_KEY", header: "X-Api-Key" } }],
+  [{ headers: { "X-Auth": "Bearer hunter" } }, { auth: { token_env: "S_X_AUTH", header: "X-Auth", scheme: "Bearer" } }],
+  [
+    { headers: { "X-Api-Key": "hunter", Authorization: "token hunter2" } },
+    { auth: { token_env: "S_TOKEN", scheme: "token" }, headers: { "X-Api-Key": "${env.S_X_API_KEY}" } },
+  ],
+  [{ headers: { Authorization: "hunter" } }, { auth: { token_env: "S_TOKEN", scheme: "" } }],
+  [{ headers: { Authorization: "${AUTH}" } }, { auth: { token_env: "AUTH", scheme: "" } }],
+  [{ headers: { Authorization: "Bearer ${T:-dev}" } }, { auth: { bearer_env: "T" } }],
+  [{ headers: { Authorization: "Bearer " } }, {}],
+  [{ headers: { Cookie: "a=b; c=d" } }, { auth: { token_env: "S_COOKIE", header: "Cookie" } }],
+  [{ headers: { Authorization: "Basic ${LOGIN}" } }, { auth: { token_env: "LOGIN", scheme: "Basic" } }],
+  [{ headers: { Authorization: `Basic ${btoa("key:")}` } }, { auth: { token_env: "S_TOKEN", scheme: "Basic" } }],
+  [
+    { headers: { Authorization: `Basic ${btoa("hunter:X")}` } },
+    { auth: { basic: { username: "${env.S_USER}", password_env: "S_PASSWORD" } } },
+  ],
+  [
+    { url: "https://ann:hunter%402@a.example/mcp" },
+    { auth: { basic: { username: "ann", password_env: "S_PASSWORD" } } },
+  ],
 ])("%j is written as %j", (entry, expected) => {
   const [keys] = written({ s: { url: "https://a.example/mcp", ...entry } });
   expect(keys).toEqual({ url: "https://a.example/mcp", headers: {}, ...expected });
@@ -77,6 +105,14 @@ test("one name never stands for two values", () => {
     ["${env.B_API_KEY}", "${env.TOKEN}"],
     ["${env.API_KEY}", "${env.C_TOKEN}"],
   ]);
+});
+
+test("a variable that the entry itself sets is left for the child to fill in", () => {
+  const args = ["mcp-remote", "--header", "Authorization:${AUTH_HEADER}"];
+  expect(written({ s: { command: "npx", args, env: { AUTH_HEADER: "Bearer hunter" } } })[0]).toEqual({
+    command: ["npx", "mcp-remote", "--header", "Authorization:$${AUTH_HEADER}"],
+    env: { AUTH_HEADER: "${env.AUTH_HEADER}" },
+  });
 });
 
 test("a whole command line in command is split into words", () => {

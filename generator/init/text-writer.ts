@@ -1,0 +1,49 @@
+import type { Part, Template } from "../model/values.js";
+import { isPlainSetting } from "./suspicion.js";
+import { type Variables, variableName } from "./variables.js";
+
+/** Writes one server's text in the catalog's words, with a variable in the place of whatever may be a secret. */
+export class TextWriter {
+  readonly #server: string;
+  readonly #variables: Variables;
+  readonly #childVariables: readonly string[];
+
+  /** A reference to one of `childVariables` stays as it is, for the child to fill in, as `mcp-remote` and shells do. */
+  constructor(server: string, variables: Variables, childVariables: readonly string[] = []) {
+    this.#server = server;
+    this.#variables = variables;
+    this.#childVariables = childVariables;
+  }
+
+  /** `label` names a variable that takes a secret's place: as it is if `isOwn`, and else after the server's name. */
+  text(template: Template, label: string, meaning: string, isSecret: (text: string) => boolean, isOwn = false): string {
+    const own = isOwn && /^[A-Za-z_]\w*$/.test(label) ? [label] : [];
+    const candidates = [...own, variableName(`${this.#server} ${label}`)];
+    const hold = (value: string, names = candidates) =>
+      `\${env.${this.#variables.hold(value, names, `${this.#server}: ${meaning}`)}}`;
+    const write = (part: Part): string => {
+      if (part.kind === "text") return isSecret(part.text) ? hold(part.text) : part.text.replaceAll("${", "$$${");
+      if (part.kind === "caller") return `\${caller.${part.name}}`;
+      const { name, fallback } = part;
+      if (fallback === undefined && this.#childVariables.includes(name)) return `$\${${name}}`;
+      if (fallback !== undefined && isPlainSetting(name, fallback)) return `\${env.${name}:-${fallback}}`;
+      if (fallback !== undefined && !this.#variables.isSet(name)) return hold(fallback, [name]);
+      this.#variables.refer(name, `${this.#server}: ${meaning}`);
+      return `\${env.${name}}`;
+    };
+    return template.map(write).join("");
+  }
+
+  /** The variable that holds a secret, if that is one text or one reference. */
+  secretVariable(template: Template, label: string, meaning: string): string | undefined {
+    const [only, ...more] = template;
+    if (!only || only.kind === "caller" || more.length > 0) return undefined;
+    if (only.kind === "text") return /\w+(?=\}$)/.exec(this.text(template, label, meaning, () => true))?.[0];
+    const { name, fallback } = only;
+    // `auth` names a variable, and has no place for a default.
+    if (fallback && !this.#variables.isSet(name))
+      return this.#variables.hold(fallback, [name], `${this.#server}: ${meaning}`);
+    this.#variables.refer(name, `${this.#server}: ${meaning}`);
+    return name;
+  }
+}
