@@ -5,7 +5,7 @@ import type { Operator } from "../policy.js";
 import { sampleText } from "../template-text.js";
 import type { Bound, ListOperand, Operand, ScalarOperand, Template, TextOperand } from "../values.js";
 import { type Context, isDeclared } from "./context.js";
-import { expandGlob, verifyExpression, verifyFolder, verifyGlobRoot, verifyHost } from "./patterns.js";
+import { expandGlob, globRootVerifier, verifyExpression, verifyFolder, verifyHost } from "./patterns.js";
 import { readExactNumber } from "./quantities.js";
 import { readPlainText, readTemplate, readTextOrList } from "./templates.js";
 
@@ -52,7 +52,8 @@ export function readOperator(context: Context, check: Node, key: OperatorKey): O
       return { name: "range", min: readBound(context, check.get("min")), max: readBound(context, check.get("max")) };
     case "within": {
       const folders = each(key, readFolder);
-      return { name: key, folders, except: each("except", (_, glob) => readGlobs(context, glob, folders)) };
+      const verifyRoot = globRootVerifier(context, folders);
+      return { name: key, folders, except: each("except", (_, glob) => readGlobs(context, glob, verifyRoot)) };
     }
     case "hosts": {
       const schemes = sortedSet(["https", ...each("schemes", readScheme)]);
@@ -100,10 +101,10 @@ function readFolder(context: Context, node: Node): Template[] {
   return template ? [template] : [];
 }
 
-function readGlobs(context: Context, node: Node, folders: readonly Template[]): Template[] {
+function readGlobs(context: Context, node: Node, verifyRoot: (node: Node, glob: Template) => void): Template[] {
   const template = readText(context, node);
   const globs = template ? expandGlob(context, node, template) : [];
-  for (const glob of globs) verifyGlobRoot(context, node, glob, folders);
+  for (const glob of globs) verifyRoot(node, glob);
   return globs;
 }
 

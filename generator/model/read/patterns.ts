@@ -6,6 +6,7 @@ import { messageOf } from "../../diagnostics/failure.js";
 import { printable, quote } from "../../diagnostics/wording.js";
 import { sampleText } from "../template-text.js";
 import type { Part, Template } from "../values.js";
+import { ancestorsOf } from "../verify/operand-index.js";
 import type { Context } from "./context.js";
 
 const MOST_GLOBS = 256;
@@ -65,23 +66,29 @@ export function verifyUriPattern({ report }: Context, { at }: Node, pattern: str
 }
 
 /** A glob with a leading slash starts at the root, and not at the folder as it would in `.gitignore`. */
-export function verifyGlobRoot({ report }: Context, node: Node, glob: Template, folders: readonly Template[]): void {
-  const root = fixedNames(glob);
-  if (!root || folders.length === 0) return;
+export function globRootVerifier(
+  { report }: Context,
+  folders: readonly Template[],
+): (node: Node, glob: Template) => void {
   const starts = folders.map(fixedNames);
-  const fitsRoot = (names: readonly string[]): boolean => names.every((name, at) => name === (root[at] ?? name));
-  if (root.length === 0 || starts.some((names) => names && fitsRoot(names))) return;
-  const fix = "A leading / is the root. Write the folder before it, or ./ for a path inside the folder.";
-  if (starts.includes(undefined)) {
-    report.add(
-      "unmatched-pattern",
-      node.at,
-      `${quote(node.text)} fits only if the environment names that folder.`,
-      fix,
-    );
-  } else {
-    report.add("invalid-pattern", node.at, `${quote(node.text)} fits nothing in the folders of within.`, fix);
-  }
+  const known = starts.filter((names) => names !== undefined);
+  const [paths, above] = [new Set(known.map((names) => names.join("/"))), new Set(known.flatMap(ancestorsOf))];
+  return (node, glob) => {
+    const root = fixedNames(glob);
+    if (!root?.length || folders.length === 0) return;
+    if (above.has(root.join("/")) || ancestorsOf(root).some((path) => paths.has(path))) return;
+    const fix = "A leading / is the root. Write the folder before it, or ./ for a path inside the folder.";
+    if (known.length < starts.length) {
+      report.add(
+        "unmatched-pattern",
+        node.at,
+        `${quote(node.text)} fits only if the environment names that folder.`,
+        fix,
+      );
+    } else {
+      report.add("invalid-pattern", node.at, `${quote(node.text)} fits nothing in the folders of within.`, fix);
+    }
+  };
 }
 
 /** The whole names that an absolute path starts with, up to its first wildcard or reference. */

@@ -3,9 +3,11 @@ import { globPart, hostPart, type MaybeText, segment, text, verbatim } from "../
 import { isAtDomain, isOnHost } from "../../../runtime/policy/operators/addresses.js";
 import { includes, isEqual, isInRange, isNoneOf, isOneOf } from "../../../runtime/policy/operators/compare.js";
 import { isWithin } from "../../../runtime/policy/operators/folders.js";
+import type { Truth } from "../../../runtime/policy/operators/structure.js";
 import { matches } from "../../../runtime/regex-kit.js";
 import type { Operator } from "../policy.js";
 import type { Bound, Operand, Template } from "../values.js";
+import { indexFolders, indexScalars } from "./operand-index.js";
 
 /** What is taken as given. Whatever is left out could be anything. */
 export interface Facts {
@@ -57,37 +59,43 @@ const GUARDS: Partial<Record<Operator["name"], Guard>> = { matches: verbatim, ho
 
 /** Whether a value satisfies an operator, by the gateway's own functions, or `undefined` if the facts leave that open. */
 export function judge(operator: Operator, value: unknown, facts: Facts): boolean | undefined {
+  return judgeOf(operator, facts)(value);
+}
+
+/** As `judge`, for many values: the operands are resolved once. */
+export function judgeOf(operator: Operator, facts: Facts): (value: unknown) => boolean | undefined {
+  const test = testOf(operator, facts);
+  return (value) => test && test(value) === true;
+}
+
+function testOf(operator: Operator, facts: Facts): ((value: unknown) => Truth) | undefined {
   const resolved = referringOperands(operator).map((operand) => operandValues(operand, facts, GUARDS[operator.name]));
   if (!resolved.every((values) => values !== undefined)) return undefined;
   const operands = resolved.flat();
   switch (operator.name) {
     case "equals":
-      return isEqual(value, operands[0], operator) === true;
+      return (value) => isEqual(value, operands[0], operator);
     case "one_of":
-      return isOneOf(value, operands, operator) === true;
-    case "none_of":
-      return isNoneOf(value, operands, operator) === true;
+    case "none_of": {
+      const [compare, relevant] = [operator.name === "one_of" ? isOneOf : isNoneOf, indexScalars(operands)];
+      return (value) => compare(value, relevant(value), operator);
+    }
     case "includes":
-      return includes(value, operands[0], operator) === true;
+      return (value) => includes(value, operands[0], operator);
     case "matches":
-      return matches(value, operands[0] as string) === true;
+      return (value) => matches(value, operands[0] as string);
     case "hosts":
-      return isOnHost(value, operands as string[], operator.schemes) === true;
+      return (value) => isOnHost(value, operands as string[], operator.schemes);
     case "domains":
-      return isAtDomain(value, operands as string[]) === true;
+      return (value) => isAtDomain(value, operands as string[]);
     case "within": {
-      const folders = operator.folders.map((folder) => textOf(folder, facts, segment));
-      return (
-        isWithin(
-          value,
-          folders,
-          operator.except.map((glob) => textOf(glob, facts, globPart)),
-        ) === true
-      );
+      const relevant = indexFolders(operator.folders.map((folder) => textOf(folder, facts, segment)));
+      const except = operator.except.map((glob) => textOf(glob, facts, globPart));
+      return (value) => isWithin(value, relevant(value), except);
     }
     case "range": {
       const [min, max] = [boundOf(operator.min, facts), boundOf(operator.max, facts)];
-      return Number.isNaN(min) || Number.isNaN(max) ? undefined : isInRange(value, { min, max }) === true;
+      return Number.isNaN(min) || Number.isNaN(max) ? undefined : (value) => isInRange(value, { min, max });
     }
     default:
       return undefined;

@@ -5,7 +5,8 @@ import { quote, series, typeWords } from "../../diagnostics/wording.js";
 import type { Operator, ValueCheck } from "../policy.js";
 import { type Shape, spellingsOf, typeOf } from "../schema/shape.js";
 import type { Operand } from "../values.js";
-import { judge, operandsOf, operandValues } from "./judge.js";
+import { judgeOf, operandsOf, operandValues } from "./judge.js";
+import { indexScalars } from "./operand-index.js";
 
 /** Where a check stands. An `unused` one is named under `checks`, and is read only to find its mistakes. */
 export type Purpose = "requirement" | "if" | "unless" | "unused";
@@ -126,14 +127,14 @@ function verifySpelling(
   }
   const choices = `Its values are ${series(values.map(quote), "and")}.`;
   const comparison = "ignoreCase" in operator ? operator : undefined;
+  const relevant = indexScalars(values);
   const strangers = operandsOf(operator)
     .flatMap((operand) => operandValues(operand, {}) ?? [])
-    .filter((operand) => !values.some((value) => isEqual(value, operand, comparison)));
-  const fixFor = (operand: unknown): (() => string) => report.suggest(`${operand}`, spellingsOf(shape), choices);
-  if (
-    purpose === "if" &&
-    values.every((value) => judge(operator, operator.name === "includes" ? [value] : value, {}) === false)
-  ) {
+    .filter((operand) => !relevant(operand).some((value) => isEqual(value, operand, comparison)));
+  const spellings = spellingsOf(shape);
+  const fixFor = (operand: unknown): (() => string) => report.suggest(`${operand}`, spellings, choices);
+  const holds = judgeOf(operator, {});
+  if (purpose === "if" && values.every((value) => holds(operator.name === "includes" ? [value] : value) === false)) {
     report.add("invalid-condition", at, `No value of ${quote(label)} fits this if.`, fixFor(strangers[0]));
     return;
   }

@@ -6,7 +6,7 @@ import { fixedValue } from "../read/owned-arguments.js";
 import { ANYTHING, type Shape } from "../schema/shape.js";
 import { shapeAt } from "../schema/walk.js";
 import type { ArgPath } from "../values.js";
-import { type Facts, judge, operandsOf, operandValues } from "./judge.js";
+import { type Facts, judgeOf, operandsOf, operandValues } from "./judge.js";
 
 export interface Contradiction {
   readonly check: Check;
@@ -113,11 +113,14 @@ function mayHold(operators: readonly Operator[], shape: Shape, facts: Facts, isU
   const fixed = (bounds: unknown[]): number[] => bounds.filter((bound) => typeof bound === "number");
   const min = Math.max(shape.min, ...fixed(ranges.map((range) => range.min)));
   const max = Math.min(shape.max, ...fixed(ranges.map((range) => range.max)));
-  const passes = (value: unknown, operator: Operator): boolean =>
-    judge(operator, isUri && operator.name === "within" ? filePath(value) : value, facts) !== false;
   if (candidates) {
+    const tests = operators.map((operator) => {
+      const holds = judgeOf(operator, facts);
+      return (value: unknown): boolean =>
+        holds(isUri && operator.name === "within" ? filePath(value) : value) !== false;
+    });
     const isInRange = (value: unknown): boolean => typeof value !== "number" || (value >= min && value <= max);
-    return candidates.some((value) => isInRange(value) && operators.every((operator) => passes(value, operator)));
+    return candidates.some((value) => isInRange(value) && tests.every((passes) => passes(value)));
   }
   if (ranges.length > 0) return shape.types.includes("number") ? min <= max : Math.ceil(min) <= max;
   return foldersMeet(
@@ -138,7 +141,7 @@ function foldersMeet(operators: readonly (Operator & { name: "within" })[], fact
   const folders = operators.flatMap(({ folders }) =>
     folders.map((template) => operandValues({ kind: "text", template }, facts)?.[0]),
   );
-  const isWithinAll = (folder: unknown): boolean =>
-    operators.every((operator) => judge(operator, folder, facts) !== false);
+  const tests = operators.map((operator) => judgeOf(operator, facts));
+  const isWithinAll = (folder: unknown): boolean => tests.every((holds) => holds(folder) !== false);
   return folders.length === 0 || folders.includes(undefined) || folders.some(isWithinAll);
 }
