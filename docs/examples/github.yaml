@@ -1,5 +1,9 @@
 # GitHub's MCP server, all 117 tools, for a company with two teams. Each team works in its own repositories, commits
 # only to work branches, and confirms merges and deletions. Pin the definitions first: gatewright sync github.yaml
+#
+# Rules see arguments, so keep branch protection on and give GITHUB_TOKEN only these repositories. A pull request's
+# number does not tell its base, "Fixes other/repo#1" in a body closes that issue on a merge, an issue shows the titles
+# of those linked to it, and Copilot writes to its own branch outside these rules.
 version: 1
 gateway: { name: github, url: https://mcp.example.com/github }
 
@@ -69,13 +73,25 @@ checks:
     arg: branch
     matches: (feature|fix|chore)/[A-Za-z0-9_-]+
     message: Use a branch such as feature/name, fix/name or chore/name.
+  pull-base:
+    arg: base
+    matches: main|(feature|fix|chore)/[A-Za-z0-9_-]+
+    message: Open a pull request against main or a work branch.
   # Workflows run with the repository's secrets. No segment is . or .., and the first is not .github.
   source-file:
     arg: path
     matches: (\w[\w .@+-]*|\.(gitignore|editorconfig))(/\.?\w[\w .@+-]*)*
     message: Use a relative path outside .github.
   # For text that the server puts into the path of an API request, where .. could lead to another repository.
-  no-climbing: { matches: "([^/%?#]*[^/%?#.][^/%?#]*|/)*", optional: true, message: "Leave out .., %, ? and #." }
+  no-climbing:
+    matches: ([^/\\%?#]*[^/\\%?#.\s][^/\\%?#]*|/)*
+    optional: true
+    message: "Leave out .., \\, %, ? and #."
+  # The same for a ref, where owner:branch would name a fork.
+  own-ref:
+    matches: ([^/\\%?#:]*[^/\\%?#:.\s][^/\\%?#:]*|/)*
+    optional: true
+    message: "Name a branch, a tag or a commit, with no .., \\, %, ?, # or colon."
 
 x-policies:
   - &public { effect: read, scopes: [repo:read], checks: [] }
@@ -87,6 +103,8 @@ x-policies:
     - unless: { arg: event, one_of: [COMMENT, REQUEST_CHANGES], optional: true }
       scopes: [repo:merge]
       confirm: Approve ${args.repo} pull request ${args.pullNumber}?
+  - &copilot { <<: *write, checks: [own-org, own-repo, { use: pull-base, arg: base_ref, optional: true }] }
+  - &whole-org { deny: "It reaches the whole organisation, past the team's repositories." }
   - &by-id { deny: "It takes an id that is not tied to a repository, so it could reach another team's." }
   - &by-query { deny: A query can name any repository. }
   - &personal { deny: "It acts on the gateway's own GitHub account, not the caller's." }
@@ -98,20 +116,24 @@ upstreams:
     prefix: ""
     tools:
       # Code
-      get_commit: { <<: *read, checks: [own-org, own-repo, { use: no-climbing, arg: sha }] }
-      get_file_blame: *read
-      get_file_contents: { <<: *read, checks: [own-org, own-repo, { use: no-climbing, arg: [path, ref, sha] }] }
+      get_commit: { <<: *read, checks: [own-org, own-repo, { use: own-ref, arg: sha }] }
+      get_file_blame:
+        <<: *read
+        checks: [own-org, own-repo, { use: no-climbing, arg: path }, { use: own-ref, arg: ref }]
+      get_file_contents:
+        <<: *read
+        checks: [own-org, own-repo, { use: no-climbing, arg: path }, { use: own-ref, arg: [ref, sha] }]
       get_latest_release: *read
-      get_release_by_tag: { <<: *read, checks: [own-org, own-repo, { use: no-climbing, arg: tag }] }
-      get_repository_tree: { <<: *read, checks: [own-org, own-repo, { use: no-climbing, arg: tree_sha }] }
-      get_tag: { <<: *read, checks: [own-org, own-repo, { use: no-climbing, arg: tag }] }
+      get_release_by_tag: { <<: *read, checks: [own-org, own-repo, { use: own-ref, arg: tag }] }
+      get_repository_tree: { <<: *read, checks: [own-org, own-repo, { use: own-ref, arg: tree_sha }] }
+      get_tag: { <<: *read, checks: [own-org, own-repo, { use: own-ref, arg: tag }] }
       list_branches: *read
-      list_commits: *read
+      list_commits: { <<: *read, checks: [own-org, own-repo, { use: own-ref, arg: sha }] }
       list_releases: *read
       list_repository_collaborators: *read
       list_tags: *read
       ui_get: *read
-      create_branch: { <<: *write, checks: [own-org, own-repo, work-branch, { use: no-climbing, arg: from_branch }] }
+      create_branch: { <<: *write, checks: [own-org, own-repo, work-branch, { use: own-ref, arg: from_branch }] }
       create_or_update_file:
         <<: *write
         checks: [own-org, own-repo, work-branch, source-file]
@@ -132,7 +154,7 @@ upstreams:
       add_pull_request_review_comment: *write
       add_pull_request_review_comment_reaction: *write
       add_reply_to_pull_request_comment: *write
-      create_pull_request: *write
+      create_pull_request: { <<: *write, checks: [own-org, own-repo, pull-base, { use: work-branch, arg: head }] }
       request_copilot_review: *write
       request_pull_request_reviewers: *write
       update_pull_request: { <<: *write, hide: [base] }
@@ -163,8 +185,11 @@ upstreams:
       get_discussion: *read
       get_discussion_comments: *read
       get_label: *read
-      issue_dependency_read: *read
-      issue_read: *read
+      issue_dependency_read: { deny: It returns linked issues from any repository. }
+      issue_read:
+        <<: *read
+        # A parent or a sub-issue may be in any repository.
+        checks: [own-org, own-repo, { arg: method, one_of: [get, get_comments, get_labels] }]
       list_discussion_categories: *read
       list_discussions: *read
       list_issues: *read
@@ -174,8 +199,8 @@ upstreams:
       add_issue_comment: *write
       add_issue_comment_reaction: *write
       add_issue_reaction: *write
-      assign_copilot_to_issue: *write
-      assign_copilot_to_issue_with_intent: *write
+      assign_copilot_to_issue: *copilot
+      assign_copilot_to_issue_with_intent: *copilot
       create_issue: *write
       issue_write: *write
       set_issue_fields: *write
@@ -204,12 +229,15 @@ upstreams:
       get_job_logs: *read
       actions_run_trigger:
         <<: *write
-        checks: [own-org, own-repo, { use: no-climbing, arg: workflow_id }]
-        when:
-          - if: { arg: method, equals: run_workflow }
-            checks: [{ use: work-branch, arg: ref }]
-          - if: { arg: method, none_of: [cancel_workflow_run] }
-            confirm: Do ${args.method} in ${args.repo}, with workflow ${args.workflow_id} or run ${args.run_id}?
+        checks:
+          - own-org
+          - own-repo
+          # The other methods take a run's id, which does not tell whether it is a deployment from main.
+          - { arg: method, equals: run_workflow }
+          - { use: work-branch, arg: ref }
+          - { use: no-climbing, arg: workflow_id }
+        hide: [run_id, inputs] # an input can name another ref or an environment
+        confirm: Run ${args.workflow_id} on ${args.ref} in ${args.repo}?
 
       # Security
       get_code_quality_finding: *security
@@ -218,15 +246,15 @@ upstreams:
       list_code_scanning_alerts: *security
       list_dependabot_alerts: *security
       list_repository_security_advisories: *security
-      list_org_repository_security_advisories: { <<: *security, checks: [{ use: own-org, arg: org }] }
-      get_global_security_advisory: *public
+      list_org_repository_security_advisories: *whole-org
+      get_global_security_advisory: { <<: *public, checks: [{ arg: ghsaId, matches: "GHSA(-[0-9a-z]{4}){3}" }] }
       list_global_security_advisories: *public
       get_secret_scanning_alert: &leak { deny: The answer holds the leaked secret. }
       list_secret_scanning_alerts: *leak
 
       # Organisations and search
-      get_team_members: { <<: *read, checks: [{ use: own-org, arg: org }, { use: no-climbing, arg: team_slug }] }
-      projects_list: { <<: *read, checks: [own-org] }
+      get_team_members: *whole-org
+      projects_list: *whole-org
       projects_get: *by-id
       projects_write: *by-id
       search_orgs: *public
@@ -273,3 +301,93 @@ examples:
     tool: merge_pull_request
     args: { owner: acme-payments, repo: ledger, pullNumber: 7 }
     expect: confirm
+  - name: a pull request goes from a work branch to main
+    client: editor
+    caller: *payments
+    tool: create_pull_request
+    args: { owner: acme-payments, repo: ledger, title: a, head: fix/a, base: main }
+    expect: allow
+  - name: and not to a release branch
+    client: editor
+    caller: *payments
+    tool: create_pull_request
+    args: { owner: acme-payments, repo: ledger, title: a, head: fix/a, base: release/2 }
+    expect: check_failed
+  - name: nor from a stranger's fork
+    client: editor
+    caller: *payments
+    tool: create_pull_request
+    args: { owner: acme-payments, repo: ledger, title: a, head: "stranger:fix/a", base: main }
+    expect: check_failed
+  - name: nor does Copilot's go to a release branch
+    client: editor
+    caller: &web { scopes: [repo:write, security:read], roles: [Team.Web] }
+    tool: assign_copilot_to_issue
+    args: { owner: acme-web, repo: storefront, issue_number: 7, base_ref: release/2 }
+    expect: check_failed
+  - name: a workflow on a work branch is confirmed
+    client: editor
+    caller: *web
+    tool: actions_run_trigger
+    args: { owner: acme-web, repo: storefront, method: run_workflow, workflow_id: ci.yml, ref: fix/a }
+    expect: confirm
+  - name: its inputs cannot point it at main
+    client: editor
+    caller: *web
+    tool: actions_run_trigger
+    args: { owner: acme-web, repo: storefront, method: run_workflow, workflow_id: ci.yml, ref: fix/a, inputs: { ref: main } }
+    expect: invalid_arguments
+  - name: a run, which may be main's, is not repeated
+    client: editor
+    caller: *web
+    tool: actions_run_trigger
+    args: { owner: acme-web, repo: storefront, method: rerun_workflow_run, ref: fix/a }
+    expect: check_failed
+  - name: the organisation's projects are not listed
+    client: editor
+    caller: *web
+    tool: projects_list
+    args: { owner: acme-web, method: list_projects }
+    expect: tool_denied
+  - name: nor its advisories
+    client: editor
+    caller: *web
+    tool: list_org_repository_security_advisories
+    args: { org: acme-web }
+    expect: tool_denied
+  - name: nor its teams' members
+    client: editor
+    caller: *web
+    tool: get_team_members
+    args: { org: acme-web, team_slug: admins }
+    expect: tool_denied
+  - name: nor its discussions, by leaving out the repository
+    client: editor
+    caller: *web
+    tool: list_discussions
+    args: { owner: acme-web }
+    expect: check_failed
+  - name: an advisory's id cannot climb into a repository
+    client: editor
+    caller: *web
+    tool: get_global_security_advisory
+    args: { ghsaId: ../repos/acme-payments/ledger/security-advisories/a }
+    expect: check_failed
+  - name: a ref cannot name a fork
+    client: editor
+    caller: *web
+    tool: get_commit
+    args: { owner: acme-web, repo: storefront, sha: "stranger:main" }
+    expect: check_failed
+  - name: sub-issues do not lead to other repositories
+    client: editor
+    caller: *web
+    tool: issue_read
+    args: { owner: acme-web, repo: storefront, issue_number: 7, method: get_sub_issues }
+    expect: check_failed
+  - name: nor do blocking issues
+    client: editor
+    caller: *web
+    tool: issue_dependency_read
+    args: { owner: acme-web, repo: storefront, issue_number: 7, method: get_blocking }
+    expect: tool_denied

@@ -12,11 +12,12 @@ const text = readFileSync(join(ROOT, "docs/examples/github.yaml"), "utf8");
 const names = Object.keys(parse(text, { merge: true, maxAliasCount: -1 }).upstreams.github.tools);
 
 const TEXTS =
-  `owner org repo branch from_branch base path ref sha tree_sha tag name resource_id workflow_id team_slug threadId
+  `owner org repo branch from_branch base path ref sha tree_sha tag name resource_id workflow_id ghsaId threadId head base_ref inputs
   related_owner related_repo allow_symlink_write event pullNumber run_id`.split(/\s+/);
+const ISSUE_READS = ["get", "get_comments", "get_labels", "get_sub_issues"];
 const properties = {
   ...Object.fromEntries(TEXTS.map((name) => [name, { type: "string" }])),
-  method: { enum: ["create", "submit_pending", "delete", "run_workflow", "cancel_workflow_run"] },
+  method: { enum: ["create", "submit_pending", "delete", "run_workflow", "rerun_workflow_run", ...ISSUE_READS] },
   files: { type: "array", items: { type: "object", properties: { path: { type: "string" } } } },
 };
 const tools = names.map((name) => ({ name, inputSchema: { type: "object", properties } }));
@@ -29,13 +30,22 @@ const OWN = {
   branch: "fix/a",
   path: "a.md",
   files: [{ path: "a.md" }],
+  head: "fix/a",
+  ref: "fix/a",
+  ghsaId: "GHSA-2222-3333-4444",
   method: "create",
+};
+const OWN_BY_TOOL = {
+  actions_run_trigger: { method: "run_workflow" },
+  create_pull_request: { base: "main" },
+  issue_read: { method: "get" },
 };
 
 /** The tools that give `decision` to a member of the web team, for a call in its own repository with `changes`. */
 async function toolsThat(decision, changes) {
   const caller = { client: "editor", scopes: ["repo:merge", "security:read"], roles: ["Team.Web"] };
-  const rulings = await Promise.all(names.map((name) => decide(caller, name, { ...OWN, ...changes })));
+  const argumentsFor = (name) => JSON.parse(JSON.stringify({ ...OWN, ...OWN_BY_TOOL[name], ...changes }));
+  const rulings = await Promise.all(names.map((name) => decide(caller, name, argumentsFor(name))));
   return names.filter((_, index) => rulings[index].decision === decision).sort();
 }
 
@@ -43,11 +53,14 @@ const denied = await toolsThat("deny");
 const newlyDenied = async (changes) => (await toolsThat("deny", changes)).filter((name) => !denied.includes(name));
 
 test("a team can use every tool that is not denied outright", () => {
-  expect([names.length, denied.length]).toEqual([117, 35]);
+  expect([names.length, denied.length]).toEqual([117, 39]);
 });
 
-test("in the other team's repositories only public lookups work", async () => {
-  const foreign = { owner: "acme-payments", org: "acme-payments", repo: "ledger" };
+test.each([
+  ["the other team's repository", { owner: "acme-payments", org: "acme-payments", repo: "ledger" }],
+  ["another repository of its own organisation", { repo: "payroll" }],
+  ["its whole organisation", { repo: undefined }],
+])("in %s only public lookups work", async (_, foreign) => {
   expect([await toolsThat("allow", foreign), await toolsThat("confirm", foreign)]).toEqual([
     ["get_global_security_advisory", "list_global_security_advisories", "search_orgs", "search_users"],
     [],
@@ -63,16 +76,33 @@ test.each(["main", "refs/heads/main", "fix/../main"])("nothing commits to %s", a
   ]);
 });
 
+test.each([
+  [{ head: "stranger:fix/a" }, ["create_pull_request"]],
+  [{ base: "release/2" }, ["create_pull_request", "update_pull_request"]],
+  [{ base_ref: "release/2" }, ["assign_copilot_to_issue", "assign_copilot_to_issue_with_intent"]],
+  [{ ref: "main" }, ["actions_run_trigger"]],
+  [{ inputs: "main" }, ["actions_run_trigger"]],
+  [{ ghsaId: "../repos/acme-payments/ledger" }, ["get_global_security_advisory"]],
+  [{ sha: "stranger:main" }, ["get_commit", "get_file_contents", "list_commits"]],
+])("%j is refused by %j", async (changes, tools) => {
+  expect(await newlyDenied(changes)).toEqual(tools);
+});
+
+test("no method reaches a run on any branch, or an issue in any repository", async () => {
+  expect(await newlyDenied({ method: "rerun_workflow_run" })).toContain("actions_run_trigger");
+  expect(await newlyDenied({ method: "get_sub_issues" })).toContain("issue_read");
+});
+
 test("a path cannot climb out of the repository", async () => {
-  for (const path of ["../../ledger/contents/a", "a/..", "%2e%2e/a"])
+  for (const path of ["../../ledger/contents/a", "a/..", "a/.. ", "..\\a", "%2e%2e/a"])
     expect(await newlyDenied({ path })).toContain("get_file_contents");
   for (const path of ["/", ".github/a.yml", "pages/[...slug].tsx"])
     expect(await newlyDenied({ path })).not.toContain("get_file_contents");
 });
 
-test("merges and deletions are confirmed", async () => {
+test("merges, deletions and workflow runs are confirmed", async () => {
+  expect(await toolsThat("confirm")).toContain("actions_run_trigger");
   expect(await toolsThat("confirm", { method: "delete" })).toEqual([
-    "actions_run_trigger",
     "delete_file",
     "delete_pending_pull_request_review",
     "label_write",
