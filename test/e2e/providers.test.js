@@ -69,6 +69,7 @@ const PROVIDERS = {
   },
   Auth0: {
     token: {
+      header: { typ: "JWT" },
       iss: "https://example.auth0.com/",
       sub: "auth0|123456",
       aud: [GATEWAY, "https://example.auth0.com/userinfo"],
@@ -79,7 +80,9 @@ const PROVIDERS = {
     },
     caller: { subject: "auth0|123456", tenant: "org_1" },
     asksFor: "files:read",
-    accepted: { "the RFC 9068 profile": { azp: undefined, client_id: "desktop-app", aud: GATEWAY } },
+    accepted: {
+      "the RFC 9068 profile": { header: { typ: "at+jwt" }, azp: undefined, client_id: "desktop-app", aud: GATEWAY },
+    },
     refused: {
       "the issuer without its slash": [{ iss: "https://example.auth0.com" }, "invalid_token"],
       "a token for userinfo alone": [{ aud: ["https://example.auth0.com/userinfo"] }, "invalid_token"],
@@ -114,16 +117,19 @@ const PROVIDERS = {
       version: 2,
       client_id: "1example23456789",
       token_use: "access",
-      scope: "openid gateway/files:read",
+      aud: GATEWAY,
+      scope: "openid https://mcp.example.com/mcp/files:read",
       username: "user",
       tenant: "acme",
     },
     caller: { subject: guid(6), tenant: "acme" },
-    asksFor: "gateway/files:read",
-    accepted: { "a token that has an aud after all": { aud: GATEWAY } },
+    asksFor: "https://mcp.example.com/mcp/files:read",
+    accepted: { "a token with its one scope": { scope: "https://mcp.example.com/mcp/files:read" } },
     refused: {
       "an ID token": [{ token_use: "id" }, "invalid_token"],
-      "another app client's token": [{ client_id: "2example", aud: "1example23456789" }, "invalid_token"],
+      "a token that is bound to no resource": [{ aud: undefined }, "invalid_token"],
+      "a token that is bound to another": [{ aud: "https://billing.example.com" }, "invalid_token"],
+      "another app client's token": [{ client_id: "2example" }, "unknown_client"],
       "another resource server's scope": [{ scope: "billing/files:read" }, "insufficient_scope"],
     },
   },
@@ -151,8 +157,8 @@ describe.each(BLOCKS)("%s", async (name, { issuers, clients }) => {
     },
   );
   const callWith = async (changes) => {
-    const claims = JSON.parse(JSON.stringify({ ...token, ...changes }).replaceAll(GATEWAY, gateway.url));
-    return gateway.call("whoami", {}, { as: await gateway.issuer.sign(claims) });
+    const { header, ...claims } = JSON.parse(JSON.stringify({ ...token, ...changes }).replaceAll(GATEWAY, gateway.url));
+    return gateway.call("whoami", {}, { as: await gateway.issuer.sign(claims, header) });
   };
 
   test.each([["its usual token", {}], ...Object.entries(accepted)])("accepts %s", async (_, changes) => {
@@ -172,4 +178,23 @@ describe.each(BLOCKS)("%s", async (name, { issuers, clients }) => {
     expect(replies.map(({ status }) => status)).toEqual([401, 403]);
     for (const { headers } of replies) expect(headers["www-authenticate"]).toContain(`scope="${asksFor}"`);
   });
+});
+
+test("Cognito's tokens that have no aud pass once the app client is the audience, as the manual says", async () => {
+  const [, { issuers, clients }] = BLOCKS.find(([name]) => name === "Amazon Cognito");
+  const keys = parse(`{ ${/`(audience_claim: .*?)` and `(audience: .*?)`/.exec(MANUAL).slice(1).join(", ")} }`);
+  const { issuer, call } = await startGateway(
+    { open: tool({}, { scopes: [] }) },
+    {
+      edit(catalog) {
+        catalog.issuers = { cognito: { ...issuers.cognito, ...keys, jwks: `${catalog.issuers.corp.url}/keys` } };
+        catalog.clients = { desktop: { ...clients.desktop, roles: [], tools: ["open"] } };
+      },
+    },
+  );
+  const statusFor = async (client_id) => {
+    const as = await issuer.sign({ ...PROVIDERS["Amazon Cognito"].token, aud: undefined, client_id });
+    return (await call("open", {}, { as })).status;
+  };
+  expect([await statusFor("1example23456789"), await statusFor("2example")]).toEqual([200, 401]);
 });
