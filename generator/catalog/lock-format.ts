@@ -14,7 +14,8 @@ export interface PinnedUpstream {
   readonly resourceTemplates?: readonly PinnedResourceTemplate[];
 }
 
-export type PinnedTool = JsonObject & { readonly name: string; readonly inputSchema: JsonObject };
+/** Its `inputSchema` may be missing or broken, which costs the other tools nothing. */
+export type PinnedTool = JsonObject & { readonly name: string };
 export type PinnedPrompt = JsonObject & { readonly name: string };
 export type PinnedResourceTemplate = JsonObject & { readonly uriTemplate: string };
 
