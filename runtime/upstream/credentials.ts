@@ -41,6 +41,7 @@ type Issue = (presenter: Presenter) => Promise<{ readonly token: string; readonl
 const HEADER_SAFE = /^[!-~]+$/;
 /** Shorter ones are schemes and names, which answers may hold as ordinary words. */
 const SHORTEST_SECRET_PART = 12;
+const SHORTEST_PASSWORD = 4;
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const ASSERTION_REUSE_MS = 30_000;
 const DEFAULT_EXCHANGED_LIFETIME_MS = 60_000;
@@ -56,7 +57,10 @@ export function fixedSecret({ env, form }: { env: string; form?: SecretForm }, s
       throw new SetupError(`The username for ${env} must be one line with no colon.`);
     if (/\p{Cc}/u.test(secret)) throw new SetupError(`${env} must hold the password alone, on one line.`);
     const encoded = Buffer.from(`${form.username}:${secret}`).toString("base64");
-    return { headers: { authorization: `Basic ${encoded}` }, secrets: [encoded.replace(/=+$/, ""), secret] };
+    // Some services take a key as the name, and a password such as `X`, which answers are full of.
+    const plain =
+      secret.length < SHORTEST_PASSWORD && form.username.length >= SHORTEST_SECRET_PART ? form.username : secret;
+    return { headers: { authorization: `Basic ${encoded}` }, secrets: [encoded, encoded.replace(/=+$/, ""), plain] };
   }
   if (form?.scheme === "") {
     if (!/^[ -~]+$/.test(secret)) throw new SetupError(`${env} must hold one line of ASCII.`);

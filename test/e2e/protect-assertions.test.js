@@ -20,6 +20,7 @@ beforeAll(async () => {
     isBehind: true,
     edit({ upstreams, clients }) {
       upstreams.docs.auth.assertion.audience = "${env.AUDIENCE}";
+      upstreams.docs.tools.limited.checks = [{ caller: "issuer", equals: "corp" }];
       clients.nightly = { ...structuredClone(clients.bot), api_key_env: "NIGHTLY_KEY", preapproved: ["docs__erase"] };
     },
   });
@@ -66,6 +67,11 @@ test("a denied tool stays denied, and a filled argument is filled again", async 
     { as: await assertion(), headers: { "mcp-param-tenant": "globex" } },
   );
   expect(reached.splice(0)).toMatchObject([{ args: ACME }]);
+});
+
+test("caller.issuer is that of the asserted client", async () => {
+  expect(await outcomeOf("limited", {}, assertion({ client_id: "bot" }))).toBe("check_failed");
+  expect(await outcomeOf("limited", {}, assertion())).toBe("allow");
 });
 
 test("a confirmation covers one call, once", async () => {

@@ -40,6 +40,73 @@ test("a token with its scheme in front stops the start", async () => {
   await expect(start({ bearer_env: "TOKEN" }, { env: { TOKEN: "Bearer abc" } })).rejects.toThrow("the token alone");
 });
 
+describe.each(ERAS)("a fixed secret, before a %s upstream", (era) => {
+  const basic = (username) => ({ basic: { username, password_env: "SECRET" } });
+  const encoded = (text) => `Basic ${Buffer.from(text).toString("base64")}`;
+
+  test.each([
+    [{ token_env: "SECRET", scheme: "token" }, "s3cret", { authorization: "token s3cret" }, ["s3cret"]],
+    [{ token_env: "SECRET", header: "X-Api-Key" }, "s3cret", { "x-api-key": "s3cret" }, ["s3cret"]],
+    [{ token_env: "SECRET", header: "X-Auth", scheme: "Key" }, "s3cret", { "x-auth": "Key s3cret" }, ["s3cret"]],
+    [{ token_env: "SECRET", scheme: "" }, "Sso s3cret", { authorization: "Sso s3cret" }, ["s3cret"]],
+    [
+      { token_env: "SECRET", header: "Cookie" },
+      "a=b; id=s3cret-0123456789",
+      { cookie: "a=b; id=s3cret-0123456789" },
+      ["s3cret-0123456789"],
+    ],
+    [basic("bot"), 'pä:ss "w0rd"', { authorization: encoded('bot:pä:ss "w0rd"') }, ['pä:ss "w0rd"']],
+    [basic("${env.NAME}"), "X", { authorization: encoded("key-0123456789:X") }, ["key-0123456789"]],
+  ])("%j sends %s with every request, and it never comes back", async (auth, secret, headers, hidden) => {
+    const { call, upstream, logged, lines } = await start(auth, {
+      era,
+      env: { SECRET: secret, NAME: "key-0123456789" },
+    });
+    const [[name, value]] = Object.entries(headers);
+    const secrets = [value.split(" ").at(-1), ...hidden];
+    const said = ["X marks bot", ...secrets, JSON.stringify(secrets)].join(" ");
+    upstream.on["tools/call"] = ({ answer }) => answer({ content: [{ type: "text", text: said }] });
+    const { content } = await call("open", {});
+    upstream.on["tools/call"] = ({ json, message }) =>
+      json({ jsonrpc: "2.0", id: message.id, error: { code: -32603, message: said } });
+    const failed = await call("open", {});
+    upstream.on["tools/call"] = ({ json }) => json(said, 500);
+    const broken = await call("open", {});
+
+    expect(content).toMatch(/^X marks bot \S*\[redacted\] \[redacted\] /);
+    const seen = JSON.stringify([content, failed, broken, logged, lines]);
+    expect(seen).not.toMatch(/s3cret|w0rd|key-0123456789/);
+    expect(seen).not.toContain(secrets[0].replace(/=+$/, ""));
+    const sent = upstream.received.map((request) => [request.headers[name], request.headers.authorization]);
+    expect(new Set(sent.map(String))).toEqual(new Set([String([value, headers.authorization])]));
+  });
+});
+
+test.each([
+  [{ token_env: "SECRET", header: "X-Key" }, { SECRET: "a\r\nx-admin: yes" }, "one line of ASCII"],
+  [{ token_env: "SECRET", scheme: "token" }, { SECRET: "token abc" }, "the token alone"],
+  [{ basic: { username: "${env.NAME}", password_env: "SECRET" } }, { NAME: "a:b", SECRET: "s3cret" }, "no colon"],
+  [{ basic: { username: "bot", password_env: "SECRET" } }, {}, "SECRET, which is not set"],
+])("%j with %j stops the start", async (auth, env, message) => {
+  await expect(start(auth, { env })).rejects.toThrow(message);
+});
+
+test.each([
+  [undefined, (url) => url],
+  ["urn:example:up", () => "urn:example:up"],
+  [false, () => null],
+])("an exchange with the resource %j asks for it, and never for the query", async (resource, expected) => {
+  const asked = [];
+  const endpoint = await serve(({ body, json }) => {
+    asked.push(new URLSearchParams(body).get("resource"));
+    json({ access_token: "exchanged" });
+  });
+  const exchange = { token_url: endpoint.url, client_id: "gateway", client_secret_env: "SECRET", resource };
+  const edit = ({ upstreams: { up } }) => Object.assign(up, { url: `${up.url}?key=\${env.UP_KEY}` });
+  const { sentFor, token, upstream } = await start({ exchange }, { edit, env: { SECRET: "s", UP_KEY: "up-key" } });
+  expect([await sentFor(token()), asked]).toEqual(["exchanged", [expected(upstream.url)]]);
+});
+
 describe("assertion", () => {
   const audience = "https://up.example.com";
   const pem = (...kind) => generateKeyPairSync(...kind).privateKey.export({ type: "pkcs8", format: "pem" });
@@ -148,6 +215,7 @@ describe.each(ERAS)("exchange, before a %s upstream", async (era) => {
           subject_token: own,
           subject_token_type: type,
           requested_token_type: type,
+          resource: upstream.url,
           audience: "up",
           scope: "a b",
         },

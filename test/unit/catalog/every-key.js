@@ -42,7 +42,13 @@ export const EVERY_KEY = {
   version: 1,
   gateway: {
     ...{ name: "all", url: "https://mcp.example.com/mcp", origins: ["http://localhost:*"], hosts: ["mcp.internal"] },
-    ...{ session_timeout: "1h", sign_in_scopes: ["read"], signing_key_file: "key.pem" },
+    ...{
+      session_timeout: "1h",
+      session_max_age: "1d",
+      keep_alive: "5s",
+      sign_in_scopes: ["read"],
+      signing_key_file: "key.pem",
+    },
     limits: { request: "1MiB", response: "2MiB", depth: 9, in_flight: 9, sessions: 9, streams: 9 },
   },
   package: { name: "@example/all", version: "1.0.0" },
@@ -69,6 +75,7 @@ export const EVERY_KEY = {
       attributes: { tenant: "acme" },
       roles: ["web"],
       preapproved: ["send"],
+      lenient: true,
     },
     desktop: { issuer: "corp", client_ids: ["app"], tools: ["*", "!send"], resources: ["file:///*"], step_up: false },
   },
@@ -79,10 +86,18 @@ export const EVERY_KEY = {
     mail: {
       ...{ url: "https://mail.example.com/mcp", headers: { "X-Tenant": "${caller.tenant}" }, protocol: "2026-07-28" },
       auth: {
-        exchange: { token_url: "https://login.example.com/token", audience: "mail", scopes: ["send"], ...CLIENT },
+        exchange: {
+          token_url: "https://login.example.com/token",
+          audience: "mail",
+          resource: "urn:mail",
+          scopes: ["send"],
+          ...CLIENT,
+        },
       },
       tools: { send, purge: { input: {}, deny: "Too dangerous." } },
     },
+    wiki: { url: "https://wiki.example.com/mcp", auth: { token_env: "WIKI", header: "X-Key", scheme: "Key" } },
+    desk: { url: "https://desk.example.com/mcp", auth: { basic: { username: "bot", password_env: "DESK" } } },
     files: {
       ...{ command: ["server", "${env.DIR}"], env: { MODE: "safe" }, cwd: "/srv", prefix: "", isolation: "shared" },
       ...{ timeout: "9s", idle_timeout: "1m", max_instances: 2, relay: ["roots"], pool: "files" },

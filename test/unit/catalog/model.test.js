@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { compileSources } from "../../../generator/model/compile.ts";
 import { catalogWith, compile, meaningOf, modelOf, text, toolWith } from "./compile.js";
 
 const READ = toolWith({});
@@ -13,6 +14,8 @@ test("defaults are applied", () => {
   expect(model.package).toEqual({ name: "docs-gateway", version: "0.0.0", dependencies: {} });
   expect(model.gateway).toMatchObject({
     sessionTimeoutMs: 1_800_000,
+    sessionMaxAgeMs: 604_800_000,
+    keepAliveMs: 15_000,
     signInScopes: ["read"],
     limits: { requestBytes: 4 << 20, responseBytes: 32 << 20, depth: 64, inFlight: 256, sessions: 64, streams: 64 },
   });
@@ -25,7 +28,11 @@ test("defaults are applied", () => {
     ...{ prefix: "docs__", isolation: "caller", pool: "gateway", relay: [] },
     ...{ timeoutMs: 60_000, idleTimeoutMs: 300_000, maxInstances: 64 },
   });
-  expect(model.clients.get("bot")).toMatchObject({ stepUp: false, rateLimit: { calls: 600, perMs: 60_000 } });
+  expect(model.clients.get("bot")).toMatchObject({
+    stepUp: false,
+    lenient: false,
+    rateLimit: { calls: 600, perMs: 60_000 },
+  });
   expect(model.clients.get("desktop").stepUp).toBe(true);
   expect(model.scopes.get("admin").implies).toEqual(["read", "write"]);
 });
@@ -139,4 +146,16 @@ test("upstreams are given while only their entries are wrong", () => {
   for (const settings of [{ cwdd: "/" }, { timeout: 3 }, { env: { A: "${B}" } }]) {
     expect(compile(withUpstream(settings)).upstreams).toBeUndefined();
   }
+});
+
+test("given may answer for a hook, as for an authorizer", () => {
+  const example = (isOwn) => ({
+    ...{ name: `${isOwn}`, client: "bot", tool: "docs__read", given: { own: isOwn } },
+    expect: isOwn ? "allow" : "check_failed",
+  });
+  const read = toolWith({}, { checks: [{ id: "own", custom: "isOwn" }] });
+  const catalog = catalogWith({ read }, { ...bot(), hooks: "hooks.ts", examples: [true, false].map(example) });
+  const hooks = "export const isOwn = (): boolean => true;";
+  const { diagnostics, model } = compileSources({ file: "catalog.yaml", text: JSON.stringify(catalog), hooks });
+  expect([diagnostics, model.examples.map(({ given }) => given)]).toEqual([[], [{ own: true }, { own: false }]]);
 });

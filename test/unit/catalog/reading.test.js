@@ -50,7 +50,7 @@ test.each([
   ["holds a merge conflict", `<<<<<<< ours\n${LOCK}`, /merge conflict/],
   ["is in UTF-16", Buffer.from(`\uFEFF${LOCK}`, "utf16le"), /not UTF-8/],
   ["has a key twice", LOCK.replace('"version"', '"upstreams": {}, "version"'), /a key twice/],
-  ["lacks a schema", LOCK.replace("inputSchema", "schema"), /inputSchema/],
+  ["lacks a name", LOCK.replace('"name"', '"title"'), /name/],
   ["is from a later version", '{ "version": 2 }', /Upgrade gatewright/],
   ["nests without end", LOCK.replace("{}", `${'{"not":'.repeat(5000)}{}${"}".repeat(5000)}`), /nests deeper/],
 ])("a lock that %s is a failure that says so", (_, lock, message) => {
