@@ -5,8 +5,10 @@ import type { Check, GuardedItem, ValueCheck } from "../policy.js";
 import type { Context } from "../read/context.js";
 import { shapeAt } from "../schema/walk.js";
 import type { ArgPath } from "../values.js";
-import { attributesIn, judge, referringOperands } from "./judge.js";
+import { attributesIn, judgeOf, referringOperands } from "./judge.js";
 import { isAlwaysSent } from "./satisfiability.js";
+
+type ValueTest = (value: unknown) => boolean;
 
 /** `optional` lets a call leave an argument out, and the upstream then uses a default that nothing has checked. */
 export function verifyDefaults({ report }: Context, item: GuardedItem): void {
@@ -19,7 +21,10 @@ export function verifyDefaults({ report }: Context, item: GuardedItem): void {
     for (const check of leavesOf(whole)) {
       if (!check.optional || check.subject.kind !== "args") continue;
       for (const path of check.subject.paths.filter((each) => !isAlwaysSent(item, each))) {
-        const unsafe = defaultsAt(item, path).find((value) => mayFail(check, value) && !holds(whole, path, value));
+        const defaults = defaultsAt(item, path);
+        if (defaults.length === 0) continue;
+        const passes = holds(whole, path);
+        const unsafe = defaults.filter(mayFail(check)).find((value) => !passes(value));
         if (unsafe === undefined) continue;
         const message = `Left out, ${quote(path.text)} defaults to ${quote(unsafe)}, which does not pass ${quote(check.id)}.`;
         report.add(
@@ -44,20 +49,22 @@ function defaultsAt({ inputSchema }: GuardedItem, { steps }: ArgPath): unknown[]
 }
 
 /** One default cannot be every caller's own, and no authorizer is asked about it. */
-function mayFail({ operator }: ValueCheck, value: unknown): boolean {
+function mayFail({ operator }: ValueCheck): ValueTest {
   const operands = referringOperands(operator);
   const fixed = operands.filter((operand) => attributesIn(operand).length === 0);
-  if (operator.name === "one_of" && judge({ ...operator, operands: fixed }, value, { env: {} })) return false;
-  return (
-    operator.name === "relation" || fixed.length < operands.length || judge(operator, value, { env: {} }) === false
-  );
+  const isListed = operator.name === "one_of" ? judgeOf({ ...operator, operands: fixed }, { env: {} }) : undefined;
+  const isOpen = operator.name === "relation" || fixed.length < operands.length;
+  const passes = judgeOf(operator, { env: {} });
+  return (value) => !isListed?.(value) && (isOpen || passes(value) === false);
 }
 
 /** Whether another alternative of an `any` lets the default through. */
-function holds(check: Check, path: ArgPath, value: unknown): boolean {
+function holds(check: Check, path: ArgPath): ValueTest {
   if (check.kind !== "value") {
-    return check.checks[check.kind === "any" ? "some" : "every"]((each) => holds(each, path, value));
+    const tests = check.checks.map((each) => holds(each, path));
+    return (value) => tests[check.kind === "any" ? "some" : "every"]((test) => test(value));
   }
   const isOnPath = check.subject.kind === "args" && check.subject.paths.every(({ text }) => text === path.text);
-  return isOnPath && judge(check.operator, value, { env: {} }) === true;
+  const passes = isOnPath ? judgeOf(check.operator, { env: {} }) : undefined;
+  return (value) => passes?.(value) === true;
 }

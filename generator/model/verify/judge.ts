@@ -7,7 +7,7 @@ import type { Truth } from "../../../runtime/policy/operators/structure.js";
 import { matches } from "../../../runtime/regex-kit.js";
 import type { Operator } from "../policy.js";
 import type { Bound, Operand, Template } from "../values.js";
-import { indexFolders, indexScalars } from "./operand-index.js";
+import { indexFolders, indexHosts, indexScalars } from "./operand-index.js";
 
 /** What is taken as given. Whatever is left out could be anything. */
 export interface Facts {
@@ -84,10 +84,14 @@ function testOf(operator: Operator, facts: Facts): ((value: unknown) => Truth) |
       return (value) => includes(value, operands[0], operator);
     case "matches":
       return (value) => matches(value, operands[0] as string);
-    case "hosts":
-      return (value) => isOnHost(value, operands as string[], operator.schemes);
-    case "domains":
-      return (value) => isAtDomain(value, operands as string[]);
+    case "hosts": {
+      const relevant = indexHosts(operands as string[]);
+      return (value) => isOnHost(value, relevant(value), operator.schemes);
+    }
+    case "domains": {
+      const relevant = indexHosts(operands as string[]);
+      return (value) => isAtDomain(value, relevant(value));
+    }
     case "within": {
       const relevant = indexFolders(operator.folders.map((folder) => textOf(folder, facts, segment)));
       const except = operator.except.map((glob) => textOf(glob, facts, globPart));

@@ -1,3 +1,4 @@
+import { domainToASCII } from "node:url";
 import type { MaybeText } from "../../../runtime/policy/caller-text.js";
 import { foldCase } from "../../../runtime/policy/fold-case.js";
 import { isWithin } from "../../../runtime/policy/operators/folders.js";
@@ -41,4 +42,18 @@ export function indexFolders(folders: readonly MaybeText[]): Index<MaybeText> {
     typeof value === "string"
       ? [...malformed, ...ancestorsOf(namesOf(value)).flatMap((path) => byPath.get(path) ?? [])]
       : [];
+}
+
+const HOST_OF_ADDRESS = /^(?:[a-z][a-z0-9+.-]*:\/\/|[^@]*@)(\[[^\]]*\]|[^:/?#]*)/i;
+
+/** The entries of `hosts` or `domains` that name the host of a URL or a mail address, or a domain above it. */
+export function indexHosts(entries: readonly string[]): Index<string> {
+  const byName = grouped(entries, (entry) => domainToASCII(entry.replace(/^\*\.|:\d+$/g, "")));
+  return (value) => {
+    const labels =
+      HOST_OF_ADDRESS.exec(typeof value === "string" ? value : "")?.[1]
+        ?.toLowerCase()
+        .split(".") ?? [];
+    return labels.flatMap((_, index) => byName.get(labels.slice(index).join(".")) ?? []);
+  };
 }
