@@ -1,6 +1,10 @@
+import type { Dispatcher } from "undici";
+import { PROXY_OPTIONS, proxyFor } from "./channel/proxy.js";
+import type { Environment } from "./environment.js";
 import { parseStrictly } from "./json/parse.js";
 import { ownMember } from "./json/types.js";
 import type { OAuthEndpoint } from "./settings.js";
+import { USER_AGENT } from "./version.js";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_DEPTH = 64;
@@ -12,15 +16,29 @@ export interface JsonRequest {
   readonly form?: URLSearchParams;
   readonly headers?: Readonly<Record<string, string>>;
   readonly timeoutMs?: number;
+  /** Names the proxy, if any. */
+  readonly env?: Environment;
 }
 
+/** By the proxy's URL, so that its connections are used again. */
+const proxies = new Map<string, Dispatcher>();
+
 /** Asks an issuer or an authorizer. Anything but a small JSON answer with status 200 is an error, a redirect too. */
-export async function fetchJson(url: string, { json, form, headers, timeoutMs }: JsonRequest = {}): Promise<unknown> {
-  const { request } = await import("undici");
+export async function fetchJson(url: string, options: JsonRequest = {}): Promise<unknown> {
+  const { json, form, headers, timeoutMs, env = process.env } = options;
+  const { request, ProxyAgent } = await import("undici");
+  const uri = proxyFor(new URL(url), env);
+  if (uri && !proxies.has(uri)) proxies.set(uri, new ProxyAgent({ uri, ...PROXY_OPTIONS }));
   const type = json ? "application/json" : form && "application/x-www-form-urlencoded";
   const { statusCode, body } = await request(url, {
+    dispatcher: uri ? proxies.get(uri) : undefined,
     method: type ? "POST" : "GET",
-    headers: { accept: "application/json", ...(type && { "content-type": type }), ...headers },
+    headers: {
+      accept: "application/json",
+      "user-agent": USER_AGENT,
+      ...(type && { "content-type": type }),
+      ...headers,
+    },
     body: json ? JSON.stringify(json) : form?.toString(),
     signal: AbortSignal.timeout(timeoutMs ?? DEFAULT_TIMEOUT_MS),
   });
@@ -46,9 +64,18 @@ function oauthErrorIn(answer: unknown): string {
 }
 
 /** Posts a form to an OAuth endpoint as a confidential client (RFC 6749, section 2.3.1). */
-export function postAsClient(endpoint: OAuthEndpoint, secret: string, form: Record<string, string>): Promise<unknown> {
+export function postAsClient(
+  endpoint: OAuthEndpoint,
+  secret: string,
+  form: Record<string, string>,
+  env?: Environment,
+): Promise<unknown> {
   const basic = Buffer.from(`${encodeURIComponent(endpoint.clientId)}:${encodeURIComponent(secret)}`).toString(
     "base64",
   );
-  return fetchJson(endpoint.url, { form: new URLSearchParams(form), headers: { authorization: `Basic ${basic}` } });
+  return fetchJson(endpoint.url, {
+    form: new URLSearchParams(form),
+    headers: { authorization: `Basic ${basic}` },
+    env,
+  });
 }

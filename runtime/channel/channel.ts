@@ -1,3 +1,4 @@
+import type { BufferQuota } from "../buffers.js";
 import type { Members } from "../json/types.js";
 import type { Reason } from "../protocol/reasons.js";
 
@@ -19,6 +20,20 @@ export class Fault extends Error {
     this.status = status;
   }
 }
+
+export function tooLarge(maxBytes: number): Fault {
+  return new Fault("upstream_invalid", `The answer is larger than ${maxBytes} bytes`);
+}
+
+export function noRoom(): Fault {
+  const fault = new Fault("upstream_busy", "Its answer does not fit beside what is already held for the caller");
+  fault.advice =
+    "The gateway is holding too much data, and had to drop the answer. Make fewer large calls at once. If the call has side effects, check whether they happened before you repeat it.";
+  return fault;
+}
+
+/** Counts one buffer for a caller. Without a caller, it counts for the channel's owner, or else for the upstream. */
+export type QuotaFor = (caller?: string) => BufferQuota;
 
 export interface RpcRequest {
   readonly jsonrpc: "2.0";
@@ -48,10 +63,12 @@ export interface Channel {
   readonly showsHangUps: boolean;
   /** Whether an HTTP upstream has given a session id. */
   readonly hasSession?: boolean;
+  /** Whether a process has left so much of its input unread that it should get no further call. */
+  readonly isClogged?: boolean;
   /** Sends a request. The function that it returns stops listening. */
-  request(message: RpcRequest, headers: Headers, listener: Listener): () => void;
+  request(message: RpcRequest, headers: Headers, listener: Listener, caller?: string): () => void;
   /** Sends a notification or a response. It never rejects. */
-  send(message: Members, headers: Headers): Promise<void>;
+  send(message: Members, headers: Headers, caller?: string): Promise<void>;
   /** Starts to hear strays, where they need a stream of their own. */
   listen(headers: () => Promise<Headers>): void;
   close(headers: Headers): Promise<void>;

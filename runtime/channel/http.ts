@@ -1,43 +1,49 @@
-import type { Dispatcher } from "undici";
 import { stringifyJson } from "../json/exact.js";
 import type { Members } from "../json/types.js";
+import { MODERN } from "../protocol/revisions.js";
 import { after } from "../timers.js";
-import { type Channel, type ChannelEvents, Fault, type Headers, type Listener, type RpcRequest } from "./channel.js";
-import { type ExchangeEvents, HttpExchange } from "./http-exchange.js";
+import { USER_AGENT } from "../version.js";
+import {
+  type Channel,
+  type ChannelEvents,
+  Fault,
+  type Headers,
+  type Listener,
+  type QuotaFor,
+  type RpcRequest,
+} from "./channel.js";
+import type { HttpEndpoint } from "./http-endpoint.js";
+import { type ExchangeEvents, HttpExchange, type HttpRequest } from "./http-exchange.js";
+import { isSuccess } from "./http-status.js";
+import { isResponse } from "./message-reader.js";
+import { Reconnection } from "./reconnection.js";
+import { echoedId } from "./request-ids.js";
 
 const ACKNOWLEDGE_MS = 2000;
-const RECONNECT_MS = 1000;
-const MIN_RECONNECT_MS = 100;
 
-export interface HttpEndpoint {
-  readonly dispatcher: Dispatcher;
-  readonly path: string;
-  readonly maxBytes: number;
-}
-
-/** A refusal of the gateway itself, a redirect or an outage is never passed on, whatever its body says. */
-function carriesMessages({ status }: HttpExchange): boolean {
-  return status === 200 || status === 400 || status === 404 || status === 500;
-}
-
-function unanswered({ status, isStream }: HttpExchange): Fault {
-  if (status >= 300) return new Fault("upstream_unavailable", `It answered with status ${status}`, status);
-  if (isStream) return new Fault("upstream_unavailable", "Its stream ended before the answer");
-  return new Fault("upstream_invalid", "It did not answer with a JSON-RPC response to the request", status);
+/**
+ * A response without an id can only be about the request that it came back on. With an error status it is left to that
+ * status, since servers say in this way that they have forgotten a session.
+ */
+function answers(received: Members, id: number, { status }: HttpExchange): boolean {
+  if (received.id !== undefined && received.id !== null) return echoedId(received.id) === id;
+  return isSuccess(status) && received.jsonrpc !== undefined && (received.error ?? received.result) !== undefined;
 }
 
 /** Streamable HTTP. If the upstream gives a session id, every later message carries it. */
 export class HttpChannel implements Channel {
   readonly showsHangUps = true;
   readonly #endpoint: HttpEndpoint;
+  readonly #quotaFor: QuotaFor;
   readonly #events: ChannelEvents;
   #sessionId: string | undefined;
   #strays: HttpExchange | undefined;
   #hasListened = false;
   #isClosed = false;
 
-  constructor(endpoint: HttpEndpoint, events: ChannelEvents) {
+  constructor(endpoint: HttpEndpoint, quotaFor: QuotaFor, events: ChannelEvents) {
     this.#endpoint = endpoint;
+    this.#quotaFor = quotaFor;
     this.#events = events;
   }
 
@@ -45,81 +51,89 @@ export class HttpChannel implements Channel {
     return this.#sessionId !== undefined;
   }
 
-  request(message: RpcRequest, headers: Headers, listener: Listener): () => void {
+  request(message: RpcRequest, headers: Headers, listener: Listener, caller?: string): () => void {
+    const { id, method } = message;
     let isDone = false;
-    let hangUp: NodeJS.Timeout | undefined;
+    let timer: NodeJS.Timeout | undefined;
+    let resumed: Reconnection | undefined;
+    const noteSession = (exchange: HttpExchange): void => {
+      const sessionId = method === "initialize" && isSuccess(exchange.status) && exchange.headers["mcp-session-id"];
+      if (sessionId) this.#sessionId = [sessionId].flat()[0];
+    };
     const events: ExchangeEvents = {
       onMessage: (received, exchange) => {
-        if (isDone || !carriesMessages(exchange) || this.#isForgotten(exchange)) return;
-        if (received.method !== undefined) return listener.onMessage(received);
-        if (received.id !== message.id) return;
+        if (isDone || (exchange.status === 404 && this.hasSession)) return;
+        if (resumed && !isSuccess(exchange.status)) return;
+        noteSession(exchange);
+        if (!isResponse(received)) return listener.onMessage(received);
+        if (!answers(received, id, exchange)) return;
         isDone = true;
-        const sessionId = message.method === "initialize" && exchange.headers["mcp-session-id"];
-        if (typeof sessionId === "string") this.#sessionId = sessionId;
-        if (exchange.isStream) hangUp = after(ACKNOWLEDGE_MS, () => exchange.abort());
+        if (exchange.isStream) timer = after(ACKNOWLEDGE_MS, () => exchange.abort());
         listener.onAnswer(received);
       },
       onEnd: (exchange, fault) => {
         // Left to run out, the timer would keep the answer in memory.
-        clearTimeout(hangUp);
+        clearTimeout(timer);
         if (isDone) return;
-        const { lastEventId, retryMs = RECONNECT_MS } = exchange;
-        if (lastEventId && this.#sessionId && fault?.reason !== "upstream_invalid") {
-          // A legacy server may end a stream early and have its client poll for the rest.
-          return void after(Math.max(retryMs, MIN_RECONNECT_MS), () => resume(lastEventId));
+        noteSession(exchange);
+        const stream = resumed ?? new Reconnection();
+        const delayMs = stream.delayAfter(exchange, fault);
+        // A modern upstream takes a broken stream for a cancellation.
+        if (delayMs !== undefined && stream.lastEventId && headers["mcp-protocol-version"] !== MODERN) {
+          resumed = stream;
+          timer = after(delayMs, () => {
+            current = this.#dispatch("GET", stream.withLastEventId(headers), undefined, caller, events);
+          });
+          return;
         }
         isDone = true;
         // Only the first exchange's status says that the request itself was turned away.
-        listener.onFault(
-          fault ??
-            (exchange === first
-              ? unanswered(exchange)
-              : new Fault("upstream_unavailable", "Its stream could not be resumed")),
-        );
+        if (!resumed || (fault && fault.status === undefined)) listener.onFault(fault ?? exchange.unanswered());
+        else listener.onFault(new Fault("upstream_unavailable", "Its stream could not be resumed"));
       },
     };
-    const resume = (lastEventId: string): void => {
-      if (!isDone) current = this.#dispatch("GET", { ...headers, "last-event-id": lastEventId }, undefined, events);
-    };
-    const first = this.#dispatch("POST", headers, message, events);
-    let current = first;
+    let current = this.#dispatch("POST", headers, message, caller, events);
     return () => {
-      if (!isDone) current.abort();
+      if (isDone) return;
       isDone = true;
+      clearTimeout(timer);
+      current.abort();
     };
   }
 
-  send(message: Members, headers: Headers): Promise<void> {
-    return this.#tell("POST", headers, message);
+  send(message: Members, headers: Headers, caller?: string): Promise<void> {
+    return this.#tell("POST", headers, message, caller);
   }
 
-  async listen(headers: () => Promise<Headers>): Promise<void> {
+  async listen(headers: () => Promise<Headers>, stream: Reconnection = new Reconnection()): Promise<void> {
     const current = await headers().catch(() => undefined);
     if (this.#isClosed || !current) return;
-    this.#strays = this.#dispatch("GET", current, undefined, {
-      onMessage: (message, { isStream }) => isStream && this.#events.onStray(message),
+    this.#strays = this.#dispatch("GET", stream.withLastEventId(current), undefined, undefined, {
+      onMessage: (message, { isStream, status }) => isStream && isSuccess(status) && this.#events.onStray(message),
       onEnd: (exchange, fault) => {
-        // Without a stream and without a fault, the upstream has said that it offers none.
-        if (!exchange.isStream && !fault && !this.#hasListened) return;
-        this.#hasListened = true;
-        this.#events.onGap();
-        if (exchange.isStream) after(RECONNECT_MS, () => this.listen(headers));
-        else this.#events.onClose(fault ?? unanswered(exchange));
+        let delayMs = stream.delayAfter(exchange, fault);
+        if (delayMs === undefined && stream.lastEventId && exchange.status !== 0) {
+          // The upstream may only have forgotten that event.
+          stream.lastEventId = undefined;
+          delayMs = 0;
+        }
+        this.#hasListened ||= exchange.isStream && isSuccess(exchange.status);
+        if (this.#hasListened || fault) this.#events.onGap();
+        if (delayMs !== undefined) after(delayMs, () => this.#isClosed || this.listen(headers, stream));
+        // An upstream that has never given a stream, and refuses one, offers none.
+        else if (this.#hasListened || fault) this.#events.onClose(fault ?? exchange.unanswered());
       },
     });
   }
 
   async close(headers: Headers): Promise<void> {
+    if (this.#isClosed) return;
     this.#isClosed = true;
     this.#strays?.abort();
     if (this.#sessionId) await this.#tell("DELETE", headers);
   }
 
-  #isForgotten({ status }: HttpExchange): boolean {
-    return status === 404 && this.#sessionId !== undefined;
-  }
-
-  #tell(method: "POST" | "DELETE", headers: Headers, message?: Members): Promise<void> {
+  #tell(method: "POST" | "DELETE", headers: Headers, message?: Members, caller?: string): Promise<void> {
     return new Promise((resolve) => {
       const finish = (): void => {
         clearTimeout(timer);
@@ -127,7 +141,7 @@ export class HttpChannel implements Channel {
         resolve();
       };
       const timer = setTimeout(finish, ACKNOWLEDGE_MS);
-      const exchange = this.#dispatch(method, headers, message, {
+      const exchange = this.#dispatch(method, headers, message, caller, {
         onMessage: () => {},
         onEnd: () => queueMicrotask(finish),
       });
@@ -135,18 +149,22 @@ export class HttpChannel implements Channel {
   }
 
   #dispatch(
-    method: "GET" | "POST" | "DELETE",
+    method: HttpRequest["method"],
     given: Headers,
     message: object | undefined,
+    caller: string | undefined,
     events: ExchangeEvents,
   ): HttpExchange {
-    const { dispatcher, path, maxBytes } = this.#endpoint;
     const headers = ["accept", "application/json, text/event-stream"];
     if (message) headers.push("content-type", "application/json");
     if (this.#sessionId) headers.push("mcp-session-id", this.#sessionId);
-    for (const name in given) headers.push(name, given[name] as string);
-    const exchange = new HttpExchange(maxBytes, events);
-    dispatcher.dispatch({ method, path, headers, body: message && stringifyJson(message) }, exchange);
-    return exchange;
+    let hasUserAgent = false;
+    for (const name in given) {
+      headers.push(name, given[name] as string);
+      hasUserAgent ||= name.length === "user-agent".length && name.toLowerCase() === "user-agent";
+    }
+    if (!hasUserAgent) headers.push("user-agent", USER_AGENT);
+    const request = { method, headers, body: message && stringifyJson(message) };
+    return new HttpExchange(this.#endpoint, request, () => this.#quotaFor(caller), events);
   }
 }

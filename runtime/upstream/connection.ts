@@ -17,6 +17,8 @@ export interface Resumption {
 
 /** One request of a client to the gateway, as far as an open upstream call needs to know it. */
 export interface Round {
+  /** Whose bound its buffers count toward. The gateway's own requests have none. */
+  readonly caller?: string;
   readonly notify: (method: string, params: Members) => void;
   readonly cancellation: Cancellation;
   readonly resumption?: Resumption;
@@ -54,6 +56,9 @@ export type Unwatch = () => void;
 
 /** One era of the protocol, over any channel. Each promise rejects with a `Fault` only. */
 export interface Connection {
+  readonly revision: string;
+  /** A legacy server's answer to `initialize`. */
+  readonly handshake?: Members;
   call(call: UpstreamCall): Promise<Answer>;
   /** A request of the gateway's own. */
   ask(method: string, params: Members, headers: Headers): Promise<Result | Failed>;

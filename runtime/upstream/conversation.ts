@@ -1,6 +1,9 @@
-import { Fault } from "../channel/channel.js";
-import { isObject, type Members, ownMember } from "../json/types.js";
+import type { BufferQuota } from "../buffers.js";
+import { Fault, noRoom } from "../channel/channel.js";
+import { jsonPieces } from "../json/exact.js";
+import { type Members, ownMember } from "../json/types.js";
 import type { InputRequest } from "../protocol/capabilities.js";
+import { ERROR } from "../protocol/revisions.js";
 import type { Answer, Round } from "./connection.js";
 
 /** A legacy upstream's request to the client. */
@@ -8,20 +11,24 @@ export interface ServerRequest extends InputRequest {
   readonly id: unknown;
   /** It did not name a call, as over stdio. The one that carries it may not be the one that waits for the answer. */
   readonly isStray: boolean;
+  readonly bytes: number;
 }
 
 export interface Wire {
+  /** The call's own, which stay in memory while it waits for answers. */
+  readonly params: Members;
+  newQuota(): BufferQuota;
   /** Sends the client's result or error for a server's request. */
   respond(id: unknown, body: Members, round: Round | undefined): void;
   /** Tells the upstream that nobody waits for the call. */
   cancel(round: Round | undefined): void;
 }
 
-function answerIn({ result, error }: Members): Answer | Fault {
-  if (isObject(result) && error === undefined) return { kind: "result", result };
-  if (isObject(error) && Number.isInteger(error.code) && typeof error.message === "string")
-    return { kind: "error", error };
-  return new Fault("upstream_invalid", "Its answer is neither a result nor an error");
+const NO_ROOM = { error: { code: ERROR.internal, message: "The gateway has no room for this request." } };
+
+/** About what a value takes in memory. */
+export function sizeOf(value: object): number {
+  return jsonPieces(value).reduce((sum, { length }) => sum + length, 0);
 }
 
 /**
@@ -36,6 +43,9 @@ export class Conversation {
   #deliver: ((outcome: Answer | Fault) => void) | undefined;
   #ending: Answer | Fault | undefined;
   #withdraw: (() => void) | undefined;
+  /** From its first question on, it counts what it keeps: its parameters, its questions, and an answer that waits. */
+  #quota: BufferQuota | undefined;
+  #keptBytes = 0;
 
   constructor(wire: Wire) {
     this.#wire = wire;
@@ -62,6 +72,14 @@ export class Conversation {
   }
 
   ask(request: ServerRequest): void {
+    if (!this.#quota) {
+      this.#quota = this.#wire.newQuota();
+      this.#keptBytes = sizeOf(this.#wire.params);
+    }
+    if (!this.#count(request.bytes)) {
+      this.#wire.respond(request.id, NO_ROOM, this.#round);
+      return;
+    }
     this.#questions ??= new Map();
     this.#questions.set(`q${++this.#asked}`, request);
     this.#advance();
@@ -82,21 +100,34 @@ export class Conversation {
     }
   }
 
-  end(ending: Members | Fault): void {
-    this.#ending ??= ending instanceof Fault ? ending : answerIn(ending);
+  end(ending: Answer | Fault): void {
+    this.#ending ??= ending;
     for (const [key, { isStray }] of this.#questions ?? []) {
       if (!isStray || ending instanceof Fault) this.#questions?.delete(key);
+    }
+    if (this.#quota && !(ending instanceof Fault) && (!this.#deliver || this.openQuestions > 0)) {
+      const bytes = sizeOf(ending);
+      if (this.#count(bytes)) this.#keptBytes += bytes;
+      else this.#ending = noRoom();
     }
     if (this.openQuestions === 0) this.#withdraw?.();
     this.#advance();
   }
 
+  /** False if there is no room for `more` bytes beside what it keeps. */
+  #count(more: number): boolean {
+    let bytes = this.#keptBytes + more;
+    for (const question of this.#questions?.values() ?? []) bytes += question.bytes;
+    return this.#quota?.resize(bytes) ?? true;
+  }
+
   #abandon(): void {
     for (const { id } of this.#questions?.values() ?? []) {
-      this.#wire.respond(id, { error: { code: -32603, message: "The call was cancelled." } }, this.#round);
+      this.#wire.respond(id, { error: { code: ERROR.internal, message: "The call was cancelled." } }, this.#round);
     }
     if (!this.#ending) this.#wire.cancel(this.#round);
     this.end(new Fault("upstream_timeout", "The gateway stopped waiting for it"));
+    this.#quota?.resize(0);
   }
 
   #advance(): void {
@@ -104,7 +135,9 @@ export class Conversation {
     if (!deliver || (!this.#ending && this.openQuestions === 0)) return;
     this.#deliver = undefined;
     if (this.#round) this.#round.cancellation.onCancel = undefined;
-    deliver(this.#ending && this.openQuestions === 0 ? this.#ending : this.#question());
+    const ending = this.openQuestions === 0 ? this.#ending : undefined;
+    if (ending) this.#quota?.resize(0);
+    deliver(ending ?? this.#question());
   }
 
   #question(): Answer {

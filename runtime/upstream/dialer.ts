@@ -1,7 +1,7 @@
-import { Pool as ConnectionPool } from "undici";
-import { type Channel, type ChannelEvents, Fault, type Headers } from "../channel/channel.js";
+import { type Channel, type ChannelEvents, Fault, type QuotaFor } from "../channel/channel.js";
 import { startChild } from "../channel/child.js";
-import { HttpChannel, type HttpEndpoint } from "../channel/http.js";
+import { HttpChannel } from "../channel/http.js";
+import { type HttpEndpoint, openEndpoint } from "../channel/http-endpoint.js";
 import { StdioChannel } from "../channel/stdio.js";
 import { httpUrl } from "../edge/hosts.js";
 import { messageOf } from "../environment.js";
@@ -25,22 +25,19 @@ export class Dialer {
     this.#services = services;
     this.#openChannel = (transport as { openChannel?: (events: ChannelEvents) => Channel }).openChannel;
     if (transport.kind === "stdio" || this.#openChannel) return;
-    const url = httpUrl(transport.url, `The url of the upstream ${name}`);
-    // Time limits are the calls' own, since a stream may be silent for hours.
-    const dispatcher = new ConnectionPool(url.origin, { headersTimeout: 0, bodyTimeout: 0 });
-    this.#endpoint = { dispatcher, path: url.pathname + url.search, maxBytes };
+    this.#endpoint = openEndpoint(httpUrl(transport.url, `The url of the upstream ${name}`), services.env, maxBytes);
   }
 
-  open({ command, secrets }: Destination, events: ChannelEvents): Channel {
+  open({ command, secrets }: Destination, quotaFor: QuotaFor, events: ChannelEvents): Channel {
     if (this.#openChannel) return this.#openChannel(events);
-    if (!command) return new HttpChannel(this.#endpoint as HttpEndpoint, events);
+    if (!command) return new HttpChannel(this.#endpoint as HttpEndpoint, quotaFor, events);
     const { env, log } = this.#services;
     try {
       const child = startChild(command, env);
       const facts = { upstream: this.#name, pid: child.process.pid };
       return new StdioChannel(
         child,
-        { maxBytes: this.#maxBytes, log: (line) => log.info(facts, withoutSecrets(line, secrets)) },
+        { maxBytes: this.#maxBytes, quotaFor, log: (line) => log.info(facts, withoutSecrets(line, secrets)) },
         events,
       );
     } catch (error) {
@@ -51,8 +48,4 @@ export class Dialer {
   async close(): Promise<void> {
     await this.#endpoint?.dispatcher.destroy();
   }
-}
-
-export function withBearer(headers: Headers, token: string | undefined): Headers {
-  return token === undefined ? headers : { ...headers, authorization: `Bearer ${token}` };
 }

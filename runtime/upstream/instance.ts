@@ -2,14 +2,17 @@ import { Fault, type Headers } from "../channel/channel.js";
 import { after } from "../timers.js";
 import type { Connection } from "./connection.js";
 import { LiveSchemas } from "./drift.js";
+import type { Peer } from "./peer.js";
 
 export interface InstanceOptions {
   /** The caller that has it alone, if any. */
   readonly owner: string | undefined;
   readonly idleTimeoutMs: number;
-  readonly isProcess: boolean;
-  /** Starts the process or opens the session. What it started is registered with `instance.onClose`. */
+  readonly kind: "process" | "session" | "stateless";
+  /** Starts the process or opens the session. It sets `instance.peer` to what it has started. */
   readonly connect: (instance: Instance) => Promise<Connection>;
+  /** It has started, and is about to get its first call. */
+  readonly onReady: () => void;
   /** It takes no new calls. */
   readonly onRetire: (instance: Instance) => void;
 }
@@ -17,6 +20,7 @@ export interface InstanceOptions {
 /** One process or upstream session, from its start to its end. */
 export class Instance {
   readonly owner: string | undefined;
+  readonly kind: InstanceOptions["kind"];
   readonly schemas: LiveSchemas = new LiveSchemas();
   readonly connecting: Promise<Connection>;
   readonly closed: Promise<void>;
@@ -24,24 +28,32 @@ export class Instance {
   /** Those of the latest call, for messages that the gateway sends on its own. */
   headers: Headers = {};
   renewHeaders: () => Promise<Headers> = async () => this.headers;
-  /** Ends what a connection that never came about has left behind. */
-  onClose: (() => Promise<void>) | undefined;
+  /** Those of the latest call, to be kept out of messages that name no call. */
+  secrets: readonly string[] = [];
+  /** Set before `connection` is, so that it is closed also if no connection comes about. */
+  peer: Peer | undefined;
   idleSince: number = performance.now();
+  isReady = false;
+  /** Its process ended by itself after it was ready. */
+  hasCrashed = false;
   isRetired = false;
+  readonly #onReady: () => void;
   readonly #onRetire: (instance: Instance) => void;
   readonly #idleTimer: NodeJS.Timeout;
   #calls = 0;
   #watches = 0;
   #startClosing: (() => void) | undefined;
 
-  constructor({ owner, idleTimeoutMs, connect, onRetire }: InstanceOptions, room: Promise<void>) {
+  constructor({ owner, kind, idleTimeoutMs, connect, onReady, onRetire }: InstanceOptions, room: Promise<void>) {
     this.owner = owner;
+    this.kind = kind;
+    this.#onReady = onReady;
     this.#onRetire = onRetire;
     this.#idleTimer = after(idleTimeoutMs, () => this.isIdle && this.retire());
     this.closed = new Promise<void>((resolve) => {
       this.#startClosing = resolve;
     })
-      .then(() => (this.connection ? this.connection.close(this.headers) : this.onClose?.()))
+      .then(() => (this.connection ?? this.peer)?.close(this.headers))
       // One that never started passes its place on only when it has it.
       .then(() => room);
     this.connecting = room.then(async () => {
@@ -58,6 +70,12 @@ export class Instance {
 
   get isClosing(): boolean {
     return this.#startClosing === undefined;
+  }
+
+  markReady(): void {
+    if (this.isReady || this.isRetired) return;
+    this.isReady = true;
+    this.#onReady();
   }
 
   hold(): void {

@@ -1,23 +1,24 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { BufferQuota } from "../buffers.js";
 import { Fault, type Headers } from "../channel/channel.js";
 import type { Members } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
 import { type ClientCapabilities, NO_CAPABILITIES } from "../protocol/capabilities.js";
-import { LATEST_LEGACY, MODERN } from "../protocol/revisions.js";
+import { LATEST_LEGACY } from "../protocol/revisions.js";
 import type { Services } from "../services.js";
 import type { UpstreamSettings } from "../settings.js";
+import { Backoff, StartGate } from "./backoff.js";
 import type { Connection } from "./connection.js";
 import { type Destination, destinationFor } from "./destination.js";
 import { Dialer } from "./dialer.js";
+import { Eras } from "./eras.js";
 import type { Instance } from "./instance.js";
 import { Peer, type PeerOptions } from "./peer.js";
 import { Pool } from "./pool.js";
-import { connect, probe } from "./probe.js";
+import { type Attempt, connect, silenceWithin } from "./probe.js";
 
 /** A process needs this long to start, however short its calls' time limit is. */
 export const MIN_START_MS = 2000;
-
-/** A modern HTTP upstream has no sessions. What is kept for a caller is only its view of the tools. */
-const MAX_VIEWS = 20_000;
 
 export interface Surroundings {
   readonly services: Services;
@@ -33,30 +34,46 @@ type PeerEvents = Pick<PeerOptions, "onNotice" | "onGap" | "onClose">;
 /** A destination, with the text that tells it from others. */
 export type Place = Destination & { readonly text: string };
 
+/** What an instance is opened with. Even shared instances differ where this does. */
+export interface InstanceSpec {
+  readonly place: Place;
+  readonly capabilities: ClientCapabilities;
+  /** A legacy session or process for an older client, with an upstream that may speak both eras. */
+  readonly prefersLegacy: boolean;
+}
+
+function textOf({ place, capabilities, prefersLegacy }: InstanceSpec): string {
+  return capabilities === NO_CAPABILITIES ? place.text : place.text + JSON.stringify([capabilities, prefersLegacy]);
+}
+
+const ignore = (): void => {};
+
 /** Who shares which instance of one upstream. */
 export class Instances {
-  readonly pool: Pool = new Pool();
+  readonly pool: Pool;
+  readonly eras: Eras;
   readonly #settings: UpstreamSettings;
   readonly #surroundings: Surroundings;
   readonly #dialer: Dialer;
+  readonly #timeoutMs: number;
   readonly #places = new WeakMap<object, Place>();
-  /** Probed once for an HTTP upstream. A process is probed when it starts. */
-  #revision: string | undefined;
-  #probing: Promise<void> | undefined;
+  /** For crashes before a process has had a call, which are the same for all who start it. */
+  readonly #starts: StartGate;
+  /** For crashes during a call, which slow down that caller alone. */
+  readonly #crashes = new Backoff();
 
   constructor(settings: UpstreamSettings, surroundings: Surroundings) {
+    this.pool = new Pool(settings.maxInstances);
+    this.eras = new Eras(settings);
     this.#settings = settings;
     this.#surroundings = surroundings;
     this.#dialer = new Dialer(settings, surroundings.maxBytes, surroundings.services);
-    this.#revision = settings.protocol;
-  }
-
-  get needsProbe(): boolean {
-    return this.#revision === undefined && this.#settings.transport.kind === "http";
+    this.#timeoutMs = Math.max(settings.timeoutMs, MIN_START_MS);
+    this.#starts = new StartGate((this.#timeoutMs * 2) / 3);
   }
 
   get isStateless(): boolean {
-    return this.#revision === MODERN && this.#settings.transport.kind === "http";
+    return this.eras.isStateless;
   }
 
   /** `undefined` if the caller's values cannot stand in the command or the headers. */
@@ -73,33 +90,25 @@ export class Instances {
   }
 
   probe(place: Place, headers: Headers): Promise<void> {
-    const ignore = (): void => {};
-    const peer = (): Peer =>
-      this.#peer(place, NO_CAPABILITIES, false, { onNotice: ignore, onGap: ignore, onClose: ignore });
-    this.#probing ??= probe(peer(), headers)
-      .then((revision) => {
-        this.#revision = revision;
-      })
-      .finally(() => {
-        this.#probing = undefined;
-      });
-    return this.#probing;
+    const spec = { place, capabilities: NO_CAPABILITIES, prefersLegacy: false };
+    const openPeer = (): Peer => this.#peer(spec, { onNotice: ignore, onGap: ignore, onClose: ignore });
+    return this.eras.probeServer({ openPeer, headers, silenceMs: silenceWithin(this.#timeoutMs) });
   }
 
-  /** Even shared instances differ where callers' values or capabilities made them different. */
-  keyOf(caller: string, place: Place, capabilities: ClientCapabilities): string {
-    const offered = capabilities === NO_CAPABILITIES ? "" : JSON.stringify(capabilities);
-    return (this.#ownerOf(caller) ?? "") + place.text + offered;
+  /** The caller's instance, which is opened if there is none. */
+  instanceFor(caller: string, spec: InstanceSpec): Instance {
+    const isStateless = this.isStateless && !spec.prefersLegacy;
+    const isOwn = isStateless ? this.#surroundings.hasCredentialPerCaller : this.#settings.isolation === "caller";
+    const key = isOwn ? caller + textOf(spec) : textOf(spec);
+    return this.pool.find(key) ?? this.#open(key, caller, isOwn, isStateless, spec);
   }
 
-  open(key: string, caller: string, place: Place, capabilities: ClientCapabilities): Instance {
-    const { idleTimeoutMs, maxInstances } = this.#settings;
-    return this.pool.open(key, this.isStateless ? MAX_VIEWS : maxInstances, {
-      owner: this.#ownerOf(caller),
-      idleTimeoutMs,
-      isProcess: place.command !== undefined,
-      connect: (instance) => this.#connect(instance, key, place, capabilities),
-    });
+  noteCrash(caller: string, spec: InstanceSpec): void {
+    this.#crashes.noteFailure(caller + textOf(spec));
+  }
+
+  noteAnswer(caller: string, spec: InstanceSpec): void {
+    if (!this.#crashes.isEmpty) this.#crashes.noteSuccess(caller + textOf(spec));
   }
 
   async close(): Promise<void> {
@@ -107,23 +116,42 @@ export class Instances {
     await this.#dialer.close();
   }
 
-  #ownerOf(caller: string): string | undefined {
-    const isOwn = this.isStateless ? this.#surroundings.hasCredentialPerCaller : this.#settings.isolation === "caller";
-    return isOwn ? caller : undefined;
+  #open(key: string, caller: string, isOwn: boolean, isStateless: boolean, spec: InstanceSpec): Instance {
+    const isProcess = spec.place.command !== undefined;
+    let turn: Promise<Fault | undefined> | undefined;
+    const admit = (): void => {
+      const pauseMs = this.#crashes.pauseMs(caller + textOf(spec));
+      const start = this.#starts.admit(textOf(spec));
+      turn = pauseMs > 0 ? sleep(pauseMs).then(() => start) : start;
+    };
+    return this.pool.open(key, {
+      owner: isOwn ? caller : undefined,
+      kind: isProcess ? "process" : isStateless ? "stateless" : "session",
+      idleTimeoutMs: this.#settings.idleTimeoutMs,
+      admit: isProcess ? admit : undefined,
+      onReady: () => isProcess && this.#starts.noteReady(textOf(spec)),
+      connect: async (instance) => {
+        const fault = await turn;
+        if (fault) throw fault;
+        return this.#connect(instance, spec);
+      },
+    });
   }
 
-  async #connect(instance: Instance, key: string, place: Place, capabilities: ClientCapabilities): Promise<Connection> {
+  async #connect(instance: Instance, spec: InstanceSpec): Promise<Connection> {
     const { services, onNotice } = this.#surroundings;
     const invalidate = (): void => {
-      for (const each of this.isStateless ? this.pool.instances : [instance]) each.schemas.invalidate();
-    };
-    const onClose = (fault: Fault): void => {
-      if (instance.isRetired) return;
-      services.log.warn({ upstream: this.#settings.name }, `${fault.message}.`);
-      if (place.command) this.pool.noteCrash(key);
-      instance.retire();
+      for (const each of instance.kind === "stateless" ? this.pool.instances : [instance]) each.schemas.invalidate();
     };
     let isConnected = false;
+    const onClose = (fault: Fault): void => {
+      if (instance.isRetired) return;
+      // An upstream that is only modern refuses the handshake, and nothing is wrong with that.
+      if (isConnected || !spec.prefersLegacy) services.log.warn({ upstream: this.#settings.name }, `${fault.message}.`);
+      if (instance.kind === "process" && instance.isReady) instance.hasCrashed = true;
+      else if (instance.kind === "process") this.#starts.noteFailure(textOf(spec), fault);
+      instance.retire();
+    };
     const events: PeerEvents = {
       onNotice(method, params) {
         if (method === "notifications/tools/list_changed") invalidate();
@@ -132,46 +160,40 @@ export class Instances {
       onGap: invalidate,
       onClose: (fault) => isConnected && onClose(fault),
     };
-    const attempt = async (revision: string | undefined): Promise<Connection> => {
-      const peer = this.#peer(place, capabilities, instance.owner !== undefined, events, () => instance.headers);
-      instance.onClose = () => peer.channel.close(instance.headers);
-      try {
-        return await connect(peer, revision, instance.headers, () => instance.renewHeaders());
-      } catch (fault) {
-        // Some legacy processes end when they are probed. The guess is kept only once it has proved right.
-        if (!place.command || revision !== undefined || peer.legacyHeaders || instance.isClosing) throw fault;
-        peer.channel.close(instance.headers);
-        const connection = await attempt(LATEST_LEGACY);
-        this.#revision = LATEST_LEGACY;
-        return connection;
-      }
+    const attempt: Attempt = {
+      openPeer: () => {
+        if (instance.isClosing) throw new Fault("upstream_unavailable", "It was closed before it started");
+        instance.peer = this.#peer(spec, events, instance);
+        return instance.peer;
+      },
+      headers: instance.headers,
+      renew: () => instance.renewHeaders(),
+      silenceMs: silenceWithin(this.#timeoutMs),
     };
     try {
-      const connection = await attempt(this.#revision);
+      const connection = await (spec.prefersLegacy ? connect(attempt, LATEST_LEGACY) : this.eras.connect(attempt));
+      // Without a session, the client's answer would not find the call that asked.
+      if (spec.prefersLegacy && instance.peer?.channel.hasSession === false)
+        throw new Fault("upstream_unavailable", "It keeps no sessions", 200);
       isConnected = true;
       return connection;
     } catch (fault) {
       if (fault instanceof Fault) onClose(fault);
-      this.#revision = this.#settings.protocol;
       throw fault;
     }
   }
 
-  #peer(
-    place: Place,
-    capabilities: ClientCapabilities,
-    isExclusive: boolean,
-    events: PeerEvents,
-    headers?: () => Headers,
-  ): Peer {
-    const { clientInfo, redactStray } = this.#surroundings;
-    const bearer = (): string[] => headers?.().authorization?.split(" ").slice(1) ?? [];
+  #peer({ place, capabilities }: InstanceSpec, events: PeerEvents, instance?: Instance): Peer {
+    const { services, clientInfo, redactStray } = this.#surroundings;
+    const holder = instance?.owner ?? `upstream ${this.#settings.name}`;
+    const quotaFor = (caller = holder): BufferQuota => new BufferQuota(services.buffers, caller);
     return new Peer({
       ...events,
-      ...{ clientInfo, capabilities, isExclusive },
-      openChannel: (channelEvents) => this.#dialer.open(place, channelEvents),
-      timeoutMs: Math.max(this.#settings.timeoutMs, MIN_START_MS),
-      redactStray: (params) => redactStray(params, [...place.secrets, ...bearer()]),
+      ...{ clientInfo, capabilities, quotaFor },
+      isExclusive: instance?.owner !== undefined,
+      openChannel: (channelEvents) => this.#dialer.open(place, quotaFor, channelEvents),
+      timeoutMs: this.#timeoutMs,
+      redactStray: (params) => redactStray(params, instance?.secrets ?? place.secrets),
     });
   }
 }

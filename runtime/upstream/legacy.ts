@@ -1,4 +1,5 @@
 import { Fault, type Headers } from "../channel/channel.js";
+import { nextRequestId } from "../channel/request-ids.js";
 import { andThen } from "../eventually.js";
 import { stringifyJson } from "../json/exact.js";
 import { type Members, ownMember } from "../json/types.js";
@@ -18,32 +19,33 @@ import type { Peer } from "./peer.js";
 
 const SET_LEVEL_MS = 250;
 
+/** Such a date names some other protocol. */
+const predatesProtocol = (revision: string): boolean => /^\d{4}-/.test(revision) && revision < "2024";
+
+/** The revision to name in later requests. One that the gateway does not know is spoken as the one that it offered. */
+function agreedRevision({ protocolVersion }: Members, offered: string): string {
+  const agreed = protocolVersion ?? offered;
+  if (typeof agreed === "string" && /^[!-~]{1,40}$/.test(agreed) && !predatesProtocol(agreed))
+    return agreed === MODERN ? offered : agreed;
+  throw new Fault("upstream_invalid", `It answered initialize with the revision ${stringifyJson(agreed).slice(0, 40)}`);
+}
+
 /** Shakes hands, offering `revision`. `renew` gives headers whose credential is still valid. */
 export async function connectLegacy(
   peer: Peer,
   revision: string,
   headers: Headers,
-  renew: () => Promise<Headers>,
+  renew?: () => Promise<Headers>,
 ): Promise<Connection> {
   const { capabilities, clientInfo } = peer.options;
   peer.legacyHeaders = () => headers;
   const answer = await peer.ask("initialize", { protocolVersion: revision, capabilities, clientInfo }, headers);
   if (answer.kind === "error")
-    throw new Fault("upstream_unavailable", `It refused to initialize: ${answer.error.message}`);
-  const agreed = answer.result.protocolVersion;
-  if (typeof agreed !== "string" || agreed === MODERN || !UPSTREAM_REVISIONS.includes(agreed)) {
-    throw new Fault(
-      "upstream_invalid",
-      `It answered initialize with the revision ${stringifyJson(agreed).slice(0, 40)}`,
-    );
-  }
-  const connection = new LegacyConnection(
-    peer,
-    agreed,
-    headers,
-    ownMember(answer.result.capabilities, "logging") !== undefined,
-  );
+    throw new Fault("upstream_unavailable", `It refused to initialize: ${answer.error.message}`, 200);
+  const agreed = agreedRevision(answer.result, revision);
+  const connection = new LegacyConnection(peer, answer.result, revision, agreed, headers);
   await peer.notify("notifications/initialized");
+  if (!renew) return connection;
   // Only HTTP carries a credential.
   if (peer.channel.hasSession !== undefined) peer.renewHeaders = renew;
   peer.channel.listen(async () => ({ "mcp-protocol-version": agreed, ...(await renew()) }));
@@ -57,18 +59,22 @@ function isPartOf(updated: unknown, followed: string): boolean {
 
 /** A revision with a handshake, toward an upstream. */
 class LegacyConnection implements Connection {
+  readonly revision: string;
+  readonly handshake: Members;
   readonly #peer: Peer;
-  readonly #revision: string;
+  readonly #agreed: string;
   readonly #watchers = new Map<string, Set<Watcher>>();
   #latestHeaders: Headers;
   /** The most verbose level asked for so far, as an index. The gateway filters for each call. */
   #logRank: number;
 
-  constructor(peer: Peer, revision: string, headers: Headers, canLog: boolean) {
+  constructor(peer: Peer, handshake: Members, offered: string, agreed: string, headers: Headers) {
+    this.revision = UPSTREAM_REVISIONS.includes(agreed) ? agreed : offered;
+    this.handshake = handshake;
     this.#peer = peer;
-    this.#revision = revision;
+    this.#agreed = agreed;
     this.#latestHeaders = this.#versioned(headers);
-    this.#logRank = canLog ? LOG_LEVELS.length : 0;
+    this.#logRank = ownMember(handshake.capabilities, "logging") ? LOG_LEVELS.length : 0;
     peer.legacyHeaders = () => this.#latestHeaders;
     peer.onResourceUpdate = (params) => {
       for (const [uri, watchers] of this.#watchers) {
@@ -85,7 +91,7 @@ class LegacyConnection implements Connection {
       await within(SET_LEVEL_MS, this.ask("logging/setLevel", { level: call.logLevel }, call.headers)).catch(() => {});
       if (call.cancellation.isCancelled) throw new Fault("upstream_timeout", "The gateway stopped waiting for it");
     }
-    const id = this.#peer.nextId();
+    const id = nextRequestId();
     const headers = withTraceHeaders(this.#versioned(call.headers), call.trace);
     return this.#peer.call(id, call.method, { _meta: sharedMeta(call, id), ...call.params }, headers, call);
   }
@@ -125,11 +131,11 @@ class LegacyConnection implements Connection {
     const watchers = [...this.#watchers.values()].flatMap((set) => [...set]);
     this.#watchers.clear();
     for (const watcher of watchers) watcher.onLost();
-    await andThen(this.#peer.currentHeaders(), (current) => this.#peer.channel.close(current));
+    await andThen(this.#peer.currentHeaders(), (current) => this.#peer.close(current));
   }
 
   #versioned(headers: Headers): Headers {
-    this.#latestHeaders = { "mcp-protocol-version": this.#revision, ...headers };
+    this.#latestHeaders = { "mcp-protocol-version": this.#agreed, ...headers };
     return this.#latestHeaders;
   }
 }

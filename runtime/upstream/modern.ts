@@ -1,4 +1,5 @@
 import { Fault, type Headers } from "../channel/channel.js";
+import { echoedId, nextRequestId } from "../channel/request-ids.js";
 import { isObject, type Members, ownMember } from "../json/types.js";
 import type { ClientCapabilities, InputRequest } from "../protocol/capabilities.js";
 import { encodeHeaderValue, nameMember } from "../protocol/header-values.js";
@@ -62,13 +63,14 @@ function interpret(answer: Answer, call: UpstreamCall): Answer {
 
 /** MCP 2026-07-28 toward an upstream. */
 export class ModernConnection implements Connection {
+  readonly revision: string = MODERN;
   readonly #peer: Peer;
-  readonly #streams = new Map<unknown, () => void>();
+  readonly #streams = new Map<number, () => void>();
   #followsLists = false;
 
   constructor(peer: Peer) {
     this.#peer = peer;
-    peer.onCancelled = (id) => this.#streams.get(id)?.();
+    peer.onCancelled = (id) => this.#streams.get(echoedId(id))?.();
   }
 
   async call(call: UpstreamCall): Promise<Answer> {
@@ -76,7 +78,7 @@ export class ModernConnection implements Connection {
     // This revision cannot tell a server that the client failed to answer, so the call ends with the client's error.
     const error = resumption && Object.values(resumption.errors)[0];
     if (isObject(error)) return { kind: "error", error };
-    const id = this.#peer.nextId();
+    const id = nextRequestId();
     const _meta = this.#meta(call.capabilities, call.logLevel, sharedMeta(call, id));
     const params = { _meta, inputResponses: resumption?.responses, requestState: resumption?.state, ...call.params };
     const headers = routingHeaders(method, call.params, withTraceHeaders(call.headers, call.trace), call.paramHeaders);
@@ -125,7 +127,7 @@ export class ModernConnection implements Connection {
 
   close(headers: Headers): Promise<void> {
     for (const lose of [...this.#streams.values()]) lose();
-    return this.#peer.channel.close(headers);
+    return this.#peer.close(headers);
   }
 
   #meta(capabilities: ClientCapabilities, logLevel?: string, shared?: Members): Members {
@@ -145,7 +147,7 @@ export class ModernConnection implements Connection {
     onNotification: (method: unknown, params: unknown) => void,
     onLost: () => void,
   ): { agreed: Promise<unknown>; stop: Unwatch } {
-    const [id, method] = [this.#peer.nextId(), "subscriptions/listen"];
+    const [id, method] = [nextRequestId(), "subscriptions/listen"];
     let isAcknowledged = false;
     let agree: (filter: unknown) => void;
     const agreed = new Promise((resolve) => {

@@ -1,14 +1,24 @@
+import type { BufferQuota } from "../buffers.js";
 import { Cancellation } from "../cancellation.js";
-import { type Channel, type ChannelEvents, Fault, type Headers } from "../channel/channel.js";
+import {
+  type Channel,
+  type ChannelEvents,
+  Fault,
+  type Headers,
+  type Listener,
+  type QuotaFor,
+} from "../channel/channel.js";
+import { nextRequestId } from "../channel/request-ids.js";
 import { andThen, type Eventually } from "../eventually.js";
-import { isObject, type Members } from "../json/types.js";
+import { isObject, type Members, ownMember } from "../json/types.js";
 import { removeFrom } from "../lists.js";
 import { type ClientCapabilities, canAnswer } from "../protocol/capabilities.js";
 import type { Failed, Result } from "../protocol/outcomes.js";
 import { ERROR } from "../protocol/revisions.js";
 import { TIMED_OUT, within } from "../timers.js";
+import { answerIn, withoutNulls } from "./answer-shape.js";
 import type { Answer, Round } from "./connection.js";
-import { Conversation, type ServerRequest } from "./conversation.js";
+import { Conversation, type ServerRequest, sizeOf } from "./conversation.js";
 
 const MAX_OPEN_QUESTIONS = 16;
 /** Over HTTP each takes a connection, so further requests of a flood get no response. */
@@ -16,11 +26,16 @@ const MAX_OWN_RESPONSES = 64;
 const ABOUT_A_CALL = new Set(["notifications/progress", "notifications/message", "notifications/elicitation/complete"]);
 const MAY_ASK = new Set(["tools/call", "prompts/get", "resources/read"]);
 
+const NOT_RELAYED = { error: { code: ERROR.methodNotFound, message: "The gateway does not relay this request." } };
+
 export interface PeerOptions extends Omit<ChannelEvents, "onStray"> {
   readonly openChannel: (events: ChannelEvents) => Channel;
+  readonly quotaFor: QuotaFor;
   readonly clientInfo: Members;
   /** What a legacy upstream may ask of the client. */
   readonly capabilities: ClientCapabilities;
+  /** By method, the results of requests that are answered without a client. */
+  readonly ownResults?: Members;
   /** Whether one caller has this process or session alone. Only then may a message that names no call be passed on. */
   readonly isExclusive: boolean;
   /** For the gateway's own requests. */
@@ -45,40 +60,42 @@ export class Peer {
   readonly #calls: Conversation[] = [];
   /** Asked between calls, as servers ask for roots. The next call carries them to the client. */
   #unclaimed: ServerRequest[] = [];
-  #lastId = 0;
+  #unclaimedQuota: BufferQuota | undefined;
   #ownResponses = 0;
+  #isClosed = false;
 
   constructor(options: PeerOptions) {
     this.options = options;
     this.channel = options.openChannel({ ...options, onStray: (message) => this.receive(message) });
   }
 
-  nextId(): number {
-    return ++this.#lastId;
-  }
-
   call(id: number, method: string, params: Members, headers: Headers, round: Round): Promise<Answer> {
     const mayAsk = MAY_ASK.has(method);
     const conversation: Conversation = new Conversation({
+      params,
+      newQuota: () => this.options.quotaFor(round.caller),
       respond: (id, body, round) => this.#send({ jsonrpc: "2.0", id, ...body }, round),
       cancel: (round) => {
         removeFrom(this.#calls, conversation);
         this.cancel(id, stop, method, round);
       },
     });
-    const end = (ending: Members | Fault): void => {
+    const end = (ending: Answer | Fault): void => {
       removeFrom(this.#calls, conversation);
       conversation.end(ending);
     };
     if (mayAsk) this.#calls.push(conversation);
-    const onMessage = (message: Members): void => this.receive(message, conversation);
-    const stop = this.channel.request({ jsonrpc: "2.0", id, method, params }, headers, {
-      onMessage,
-      onAnswer: end,
+    const listener: Listener = {
+      onMessage: (message) => this.receive(message, conversation),
+      onAnswer: (message) => end(answerIn(message, method, params.uri)),
       onFault: (fault) => end(mayAsk ? this.#inSession(fault) : fault),
-    });
-    if (mayAsk && this.#unclaimed.length > 0)
-      for (const request of this.#unclaimed.splice(0)) conversation.ask(request);
+    };
+    const stop = this.channel.request({ jsonrpc: "2.0", id, method, params }, headers, listener, round.caller);
+    const unclaimed = this.#unclaimed;
+    if (mayAsk && unclaimed.length > 0) {
+      this.#keepUnclaimed([]);
+      for (const request of unclaimed) conversation.ask(request);
+    }
     return conversation.next(round);
   }
 
@@ -86,7 +103,7 @@ export class Peer {
     const cancellation = new Cancellation();
     const answer = await within(
       this.options.timeoutMs,
-      this.call(this.nextId(), method, params, headers, { notify: () => {}, cancellation }),
+      this.call(nextRequestId(), method, params, headers, { notify: () => {}, cancellation }),
     );
     if (answer !== TIMED_OUT && answer.kind !== "question") return answer;
     cancellation.cancel();
@@ -112,11 +129,18 @@ export class Peer {
     return renewing ? renewing.then((renewed) => ({ ...latest, ...renewed })).catch(() => latest) : latest;
   }
 
+  close(headers: Headers): Promise<void> {
+    this.#isClosed = true;
+    this.#keepUnclaimed([]);
+    return this.channel.close(headers);
+  }
+
   receive(message: Members, conversation?: Conversation): void {
     const { id, method } = message;
-    const params = isObject(message.params) ? message.params : {};
+    const given = isObject(message.params) ? withoutNulls(message.params, "data") : (message.params ?? undefined);
+    const params = isObject(given) ? given : {};
     if (typeof method !== "string") return;
-    if (id !== undefined) this.#receiveRequest(message, conversation);
+    if (id !== undefined && id !== null) this.#receiveRequest({ id, method, params: given }, conversation);
     else if (method === "notifications/cancelled") this.#withdraw(params.requestId);
     else if (method === "notifications/resources/updated") this.onResourceUpdate?.(params);
     else if (!ABOUT_A_CALL.has(method)) this.options.onNotice(method, params);
@@ -130,24 +154,34 @@ export class Peer {
 
   #receiveRequest(message: Members, conversation: Conversation | undefined): void {
     const { id, method } = message;
-    const { capabilities, isExclusive, redactStray } = this.options;
+    const { capabilities, isExclusive, redactStray, ownResults } = this.options;
+    const result = method === "ping" ? {} : ownMember(ownResults, method as string);
     const isTied = conversation !== undefined && this.#calls.includes(conversation);
     const call = isTied ? conversation : this.#carrier();
     const hasRoom = (call?.openQuestions ?? this.#unclaimed.length) < MAX_OPEN_QUESTIONS;
-    if (!this.legacyHeaders) return;
-    if (method === "ping") this.#respond(id, { result: {} });
+    if (!this.legacyHeaders || this.#isClosed) return;
+    if (result) this.#respond(id, { result });
     else if (!canAnswer(capabilities, message) || !(isTied || isExclusive) || !hasRoom) {
-      this.#respond(id, { error: { code: ERROR.methodNotFound, message: "The gateway does not relay this request." } });
+      this.#respond(id, NOT_RELAYED);
     } else {
       const request = {
         id,
         isStray: !isTied,
+        bytes: sizeOf(message),
         method: message.method,
         params: isTied ? message.params : message.params && redactStray(message.params),
       };
       if (call) call.ask(request);
-      else this.#unclaimed.push(request);
+      else if (!this.#keepUnclaimed([...this.#unclaimed, request])) this.#respond(id, NOT_RELAYED);
     }
+  }
+
+  /** False, with nothing changed, if there is no room for them. */
+  #keepUnclaimed(requests: ServerRequest[]): boolean {
+    this.#unclaimedQuota ??= this.options.quotaFor();
+    if (!this.#unclaimedQuota.resize(requests.reduce((sum, { bytes }) => sum + bytes, 0))) return false;
+    this.#unclaimed = requests;
+    return true;
   }
 
   /** A 404 proves that nothing ran only if it is about a session, so any other loses the status that has a call repeated. */
@@ -162,7 +196,7 @@ export class Peer {
 
   #withdraw(id: unknown): void {
     this.onCancelled?.(id);
-    this.#unclaimed = this.#unclaimed.filter((request) => request.id !== id);
+    this.#keepUnclaimed(this.#unclaimed.filter((request) => request.id !== id));
     for (const call of this.#calls) call.withdraw(id);
   }
 
@@ -174,6 +208,6 @@ export class Peer {
   }
 
   async #send(message: Members, round?: Round): Promise<void> {
-    await andThen(this.currentHeaders(round), (headers) => this.channel.send(message, headers));
+    await andThen(this.currentHeaders(round), (headers) => this.channel.send(message, headers, round?.caller));
   }
 }

@@ -1,28 +1,40 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import { Fault } from "../channel/channel.js";
 import { Instance, type InstanceOptions } from "./instance.js";
 
-const FIRST_BACKOFF_MS = 100;
-const MAX_BACKOFF_MS = 8000;
-/** A call waits out a shorter pause than this, and is refused during a longer one. */
-const PATIENCE_MS = 500;
+/** A modern HTTP upstream has no sessions. What is kept for a caller is only its view of the tools. */
+const MAX_STATELESS = 20_000;
+
+export interface OpenOptions extends Omit<InstanceOptions, "onRetire"> {
+  /** Is called once the instance is sure of a place, and may still refuse it by throwing. */
+  readonly admit?: () => void;
+}
 
 /** An upstream's instances by key, within `max_instances`. */
 export class Pool {
+  readonly #maxInstances: number;
   readonly #open = new Map<string, Instance>();
   /** Also those that are retired and still finishing. */
   readonly #all = new Set<Instance>();
   /** Those that count against the limit. A process counts until it has ended, or a successor waits for that. */
-  readonly #seated = new Set<Instance>();
-  readonly #crashes = new LRUCache<string, { count: number; pausedUntil: number }>({ max: 4096, ttl: 60_000 });
+  readonly #stateful = new Set<Instance>();
+  readonly #stateless = new Set<Instance>();
   #isClosed = false;
+
+  constructor(maxInstances: number) {
+    this.#maxInstances = maxInstances;
+  }
 
   get instances(): Iterable<Instance> {
     return this.#open.values();
   }
 
+  /** Of processes and sessions that take calls. */
   get size(): number {
+    return this.#open.size - this.#stateless.size;
+  }
+
+  /** Of all that take calls. */
+  get totalSize(): number {
     return this.#open.size;
   }
 
@@ -34,50 +46,37 @@ export class Pool {
     return this.#open.get(key);
   }
 
-  open(key: string, limit: number, options: Omit<InstanceOptions, "onRetire">): Instance {
+  open(key: string, options: OpenOptions): Instance {
     if (this.#isClosed) throw new Fault("upstream_unavailable", "It has been closed");
-    const pauseMs = (this.#crashes.get(key)?.pausedUntil ?? 0) - Date.now();
-    if (pauseMs > PATIENCE_MS)
-      throw new Fault("upstream_unavailable", `It keeps failing, and is started again in ${pauseMs} ms`);
-    const room = Promise.all([this.#seated.size >= limit && this.#evict(), pauseMs > 0 && sleep(pauseMs)]).then(
-      () => {},
-    );
+    const isStateless = options.kind === "stateless";
+    const [seated, limit] = isStateless ? [this.#stateless, MAX_STATELESS] : [this.#stateful, this.#maxInstances];
+    const evicted = seated.size >= limit ? longestIdle(seated) : undefined;
+    options.admit?.();
+    if (evicted) seated.delete(evicted);
     const onRetire = (retired: Instance): void => {
       this.#open.delete(key);
-      if (!options.isProcess) this.#seated.delete(retired);
+      if (options.kind !== "process") seated.delete(retired);
     };
-    const instance = new Instance({ ...options, onRetire }, room);
+    const instance = new Instance({ ...options, onRetire }, evicted?.close() ?? Promise.resolve());
     this.#open.set(key, instance);
     this.#all.add(instance);
-    this.#seated.add(instance);
-    instance.closed.then(() => this.#all.delete(instance) && this.#seated.delete(instance));
+    seated.add(instance);
+    instance.closed.then(() => this.#all.delete(instance) && seated.delete(instance));
     return instance;
-  }
-
-  /** The first restart is at once, and each further one waits twice as long. */
-  noteCrash(key: string): void {
-    const count = this.#crashes.get(key)?.count ?? 0;
-    const pauseMs = count === 0 ? 0 : Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), MAX_BACKOFF_MS);
-    this.#crashes.set(key, { count: count + 1, pausedUntil: Date.now() + pauseMs });
-  }
-
-  noteAnswer(key: string): void {
-    if (this.#crashes.size > 0) this.#crashes.delete(key);
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     await Promise.all([...this.#all].map((instance) => instance.close()));
   }
+}
 
-  #evict(): Promise<void> {
-    const since = (instance: Instance): number => (instance.isClosing ? -Infinity : instance.idleSince);
-    let longest: Instance | undefined;
-    for (const instance of this.#seated) {
-      if ((instance.isIdle || instance.isClosing) && (!longest || since(instance) < since(longest))) longest = instance;
-    }
-    if (!longest) throw new Fault("upstream_busy", `All ${this.#seated.size} of its instances are busy`);
-    this.#seated.delete(longest);
-    return longest.close();
+function longestIdle(instances: ReadonlySet<Instance>): Instance {
+  const since = (instance: Instance): number => (instance.isClosing ? -Infinity : instance.idleSince);
+  let longest: Instance | undefined;
+  for (const instance of instances) {
+    if ((instance.isIdle || instance.isClosing) && (!longest || since(instance) < since(longest))) longest = instance;
   }
+  if (!longest) throw new Fault("upstream_busy", `All ${instances.size} of its instances are busy`);
+  return longest;
 }

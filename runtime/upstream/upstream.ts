@@ -2,21 +2,20 @@ import { Cancellation } from "../cancellation.js";
 import { Fault, type Headers } from "../channel/channel.js";
 import { andThen, type Eventually } from "../eventually.js";
 import type { Allowed, Errand } from "../pipeline/checkpoint.js";
-import { type ClientCapabilities, relayed } from "../protocol/capabilities.js";
+import { type ClientCapabilities, NO_CAPABILITIES, relayed } from "../protocol/capabilities.js";
 import type { Failed } from "../protocol/outcomes.js";
 import type { UpstreamSettings } from "../settings.js";
 import { deadline, TIMED_OUT, within } from "../timers.js";
 import type { Answer, Connection, Round, Unwatch, UpstreamCall, Watcher } from "./connection.js";
 import type { Credentials } from "./credentials.js";
-import { withBearer } from "./dialer.js";
 import type { Instance } from "./instance.js";
-import { Instances, MIN_START_MS, type Place, type Surroundings } from "./instances.js";
+import { type InstanceSpec, Instances, MIN_START_MS, type Place, type Surroundings } from "./instances.js";
 import type { Parking } from "./parking.js";
 
 /** What a front may add to an allowed call. */
 export type Particulars = Omit<
   UpstreamCall,
-  "method" | "params" | "headers" | "paramHeaders" | "resumption" | "renewHeaders"
+  "caller" | "method" | "params" | "headers" | "paramHeaders" | "resumption" | "renewHeaders"
 > & {
   /** The client's era. */
   readonly isModern: boolean;
@@ -34,7 +33,7 @@ export interface Approach {
 export interface Lease {
   readonly approach: Approach;
   readonly capabilities: ClientCapabilities;
-  readonly key: string;
+  readonly spec: InstanceSpec;
   readonly instance: Instance;
   readonly connection: Connection;
 }
@@ -61,35 +60,41 @@ export class Upstream {
   approach(errand: Errand): Eventually<Approach> {
     const place = this.instances.placeOf(errand.persona);
     if (!place) throw new Fault("upstream_unavailable", "The caller's values cannot stand in its command or headers");
-    return andThen(this.credentials?.tokenFor(errand), (token) => ({
+    return andThen(this.credentials?.authenticate(errand), (credential) => ({
       place,
-      headers: withBearer(place.headers, token),
-      secrets: token ? [token, ...place.secrets] : place.secrets,
+      headers: credential ? { ...place.headers, ...credential.headers } : place.headers,
+      secrets: credential ? [...credential.secrets, ...place.secrets] : place.secrets,
     }));
   }
 
   /** All that can refuse a call before it is sent, so that the record of an allowed call comes after it. */
   acquire(errand: Errand, approach: Approach, particulars: Particulars): Eventually<Lease> {
     const capabilities = relayed(particulars.capabilities, this.settings.relay);
-    if (!errand.resumption?.isParked) return this.#acquire(errand, approach, capabilities, true);
+    const spec = { place: approach.place, capabilities, prefersLegacy: false };
+    // A call that a modern upstream has asked about goes on in that era.
+    if (!particulars.isModern && capabilities !== NO_CAPABILITIES && !errand.resumption)
+      return this.#acquireForOlderClient(errand, approach, spec);
+    if (!errand.resumption?.isParked) return this.#acquire(errand, approach, spec, true);
     const instance = this.#parking.instanceOf(errand.resumption.state ?? "");
     if (!instance) throw callEnded();
     instance.hold();
-    return { approach, capabilities, key: "", instance, connection: instance.connection as Connection };
+    return { approach, capabilities, spec, instance, connection: instance.connection as Connection };
   }
 
   call(allowed: Allowed, lease: Lease, particulars: Particulars): Promise<Answer> {
     const { method, params, paramHeaders, resumption } = allowed;
     const { approach, capabilities } = lease;
+    const caller = allowed.identity.key;
     const renewHeaders = this.credentials?.isPerCaller
       ? () => this.#renewal(allowed, approach.place)().catch(() => approach.headers)
       : undefined;
-    if (resumption?.isParked) return this.#resume(allowed, { ...particulars, resumption, renewHeaders });
+    if (resumption?.isParked) return this.#resume(allowed, { ...particulars, caller, resumption, renewHeaders });
     const { notify, wantsProgress, logLevel, trace } = particulars;
     const { headers } = approach;
     return this.#use(allowed, lease, ({ connection, instance }) =>
       this.#timed(allowed, instance, particulars.cancellation, (cancellation) =>
         connection.call({
+          caller,
           method,
           params,
           headers,
@@ -146,39 +151,55 @@ export class Upstream {
     }
   }
 
-  async #acquire(
-    errand: Errand,
-    approach: Approach,
-    capabilities: ClientCapabilities,
-    mayRetry: boolean,
-  ): Promise<Lease> {
+  /** Tries the handshake with an upstream that may speak both eras. If that fails, the client is served the usual way. */
+  async #acquireForOlderClient(errand: Errand, approach: Approach, spec: InstanceSpec): Promise<Lease> {
+    const { eras } = this.instances;
+    if (eras.needsProbe) await this.#probe(errand, approach);
+    if (!eras.maySpeakBoth(spec.place.text)) return this.#acquire(errand, approach, spec, true);
+    try {
+      return await this.#acquire(errand, approach, { ...spec, prefersLegacy: true }, true);
+    } catch (fault) {
+      if (!(fault instanceof Fault) || fault.status === 429) throw fault;
+      const lease = await this.#acquire(errand, approach, spec, true);
+      eras.noteFallback(spec.place.text, fault);
+      return lease;
+    }
+  }
+
+  async #acquire(errand: Errand, approach: Approach, spec: InstanceSpec, mayRetry: boolean): Promise<Lease> {
     const { instances } = this;
     const { place, headers } = approach;
-    if (instances.needsProbe) await this.#inTime(errand, instances.probe(place, headers));
-    const key = instances.keyOf(errand.identity.key, place, capabilities);
-    const instance = instances.pool.find(key) ?? instances.open(key, errand.identity.key, place, capabilities);
+    if (instances.eras.needsProbe) await this.#probe(errand, approach);
+    const instance = instances.instanceFor(errand.identity.key, spec);
     const pinned = errand.method === "tools/call" ? errand.route?.pinnedSchema : undefined;
     instance.hold();
     instance.headers = headers;
+    instance.secrets = approach.secrets;
     if (this.credentials?.isPerCaller) instance.renewHeaders = this.#renewal(errand, place);
     try {
       const isReady = instance.connection && (pinned ? instance.schemas.isFresh : errand.method !== "resources/list");
       const connection = isReady
         ? (instance.connection as Connection)
         : await this.#inTime(errand, this.#prepare(instance, headers, pinned));
+      instance.markReady();
       if (pinned && instance.schemas.digestOf(errand.params.name as string) !== pinned) {
         throw new Fault(
           "tool_drifted",
           `Its tool ${errand.params.name} is gone, or its input schema is not the pinned one`,
         );
       }
-      return { approach, capabilities, key, instance, connection };
+      if (instance.peer?.channel.isClogged) throw new Fault("upstream_busy", "The process does not read its input");
+      return { approach, capabilities: spec.capabilities, spec, instance, connection };
     } catch (fault) {
-      const isSessionLost = this.#noteFault(fault, errand, instance);
+      const isSessionLost = this.#noteFault(fault, errand, instance, spec);
       instance.release();
       if (!isSessionLost || !mayRetry) throw fault;
-      return this.#acquire(errand, approach, capabilities, false);
+      return this.#acquire(errand, approach, spec, false);
     }
+  }
+
+  #probe(errand: Errand, { place, headers }: Approach): Promise<void> {
+    return this.#inTime(errand, this.instances.probe(place, headers));
   }
 
   /** Runs `work` on the lease. It is run again, on a new session, only if the upstream has certainly not acted on it. */
@@ -188,15 +209,16 @@ export class Upstream {
     work: (lease: Lease) => Promise<Value>,
     mayRetry = true,
   ): Promise<Value> {
+    const { approach, spec, instance } = lease;
     try {
       const value = await work(lease);
-      this.instances.pool.noteAnswer(lease.key);
+      this.instances.noteAnswer(allowed.identity.key, spec);
       return value;
     } catch (fault) {
       // Many servers answer 400 for a forgotten session, which does not prove that nothing ran.
-      if (!this.#noteFault(fault, allowed, lease.instance) || statusOf(fault) !== 404 || !mayRetry) throw fault;
+      if (!this.#noteFault(fault, allowed, instance, spec) || statusOf(fault) !== 404 || !mayRetry) throw fault;
     }
-    const renewed = await this.#acquire(allowed, lease.approach, lease.capabilities, false);
+    const renewed = await this.#acquire(allowed, approach, spec, false);
     try {
       return await this.#use(allowed, renewed, work, false);
     } finally {
@@ -204,11 +226,12 @@ export class Upstream {
     }
   }
 
-  /** Gives up a credential or a session that the upstream has refused. True if it was the session. */
-  #noteFault(fault: unknown, errand: Errand, instance: Instance): boolean {
+  /** Counts a crash, and gives up a credential or a session that the upstream has refused. True if it was the session. */
+  #noteFault(fault: unknown, errand: Errand, instance: Instance, spec: InstanceSpec): boolean {
     const status = statusOf(fault);
+    if (instance.hasCrashed) this.instances.noteCrash(errand.identity.key, spec);
     if (status === 401) this.credentials?.forget(errand);
-    if (this.instances.isStateless || (status !== 404 && status !== 400)) return false;
+    if (instance.kind === "stateless" || (status !== 404 && status !== 400)) return false;
     instance.retire();
     return true;
   }
@@ -216,13 +239,16 @@ export class Upstream {
   async #prepare(instance: Instance, headers: Headers, pinned: string | undefined): Promise<Connection> {
     const connection = await instance.connecting;
     // Each stream is a connection, so a stateless upstream with many callers is followed through a few of them.
-    if (this.instances.pool.size <= this.settings.maxInstances) connection.followLists(headers);
+    if (this.instances.pool.totalSize <= this.settings.maxInstances) connection.followLists(headers);
     if (pinned) await instance.schemas.refresh(connection, headers);
     return connection;
   }
 
   #renewal({ identity, persona }: Errand, place: Place): () => Promise<Headers> {
-    return async () => withBearer(place.headers, await this.credentials?.tokenFor({ identity, persona }));
+    return async () => ({
+      ...place.headers,
+      ...(await this.credentials?.authenticate({ identity, persona }))?.headers,
+    });
   }
 
   #limitOf({ route }: Errand): number {

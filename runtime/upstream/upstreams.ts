@@ -63,7 +63,9 @@ export class Upstreams {
     const planned = all.map((settings) => {
       const { transport } = settings;
       const credentials =
-        transport.kind === "http" && transport.auth ? credentialsFor(transport.auth, env, signer) : undefined;
+        transport.kind === "http" && transport.auth
+          ? credentialsFor(transport.auth, env, signer, transport.url)
+          : undefined;
       const fingerprint = fingerprintOf(settings, limits);
       const upstream =
         this.#current.get(fingerprint) ?? this.#create(settings, definition, limits, credentials?.isPerCaller ?? false);

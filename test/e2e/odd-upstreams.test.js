@@ -13,6 +13,7 @@ const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...messag
 let listening;
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
+  if (method === "server/discover") send({ id, result: { supportedVersions: ["2026-07-28"] } });
   if (method === "subscriptions/listen") listening = id;
   if (method !== "tools/call") continue;
   const tie = { progressToken: id, _meta: { "io.modelcontextprotocol/subscriptionId": listening } };

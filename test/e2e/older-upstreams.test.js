@@ -15,14 +15,19 @@ function processThat(onUnknown, revision = "2025-06-18") {
     if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
     else if (id !== undefined) ${onUnknown};
   })`;
-  return { command: [process.execPath, "-e", program] };
+  return { command: [process.execPath, "-e", program], timeout: "6s" };
 }
 
 test.each([
   ["says nothing to the probe", processThat(""), ["done", "done"]],
-  ["speaks the first revision", processThat("", "2024-11-05"), ["done", "done"]],
+  ["speaks the first revision", processThat("process.exit(1)", "2024-11-05"), ["done", "done"]],
+  ["speaks an unknown revision", processThat("process.exit(1)", "2025-09-09"), ["done", "done"]],
   ["ends when it is probed", processThat("process.exit(1)"), ["done", "done"]],
-  ["speaks an unknown revision", processThat("", "1999-01-01"), ["upstream_invalid", "upstream_invalid"]],
+  [
+    "names a revision from before the protocol",
+    processThat("process.exit(1)", "1999-01-01"),
+    ["upstream_invalid", "upstream_invalid"],
+  ],
 ])("a process that %s", async (_, upstream, outcomes) => {
   const { call } = await startGateway(TOOLS, { upstream });
   const replies = [await call("read", {}), await call("read", {})];

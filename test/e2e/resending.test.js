@@ -22,14 +22,14 @@ const failures = [
 ];
 
 describe.each(ERAS)("a %s upstream", (era) => {
-  test.each(failures)("that %s got the call once, and serves the next", async (_, fail) => {
+  test.each(failures)("that %s got the call once, and serves the next", async (name, fail) => {
     const { call, upstream } = await startGateway(TOOLS, { era });
     await call("pay", {});
     upstream.on["tools/call"] = fail;
     const reply = await call("pay", {});
     expect([reply.status, reply.reason, reply.headers["www-authenticate"]]).toEqual([
       200,
-      "upstream_unavailable",
+      name === "answers 429" ? "upstream_busy" : "upstream_unavailable",
       undefined,
     ]);
     expect(upstream.calls()).toHaveLength(2);

@@ -1,7 +1,9 @@
 import { EventEmitter } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { HttpExchange } from "../../runtime/channel/http-exchange.ts";
+import { BufferQuota, Buffers } from "../../runtime/buffers.ts";
+import { HttpBody } from "../../runtime/channel/http-body.ts";
 import { lineSplitter } from "../../runtime/channel/lines.ts";
+import { MessageReader } from "../../runtime/channel/message-reader.ts";
 import { Chunks } from "../../runtime/chunks.ts";
 import { readBody } from "../../runtime/http/body.ts";
 
@@ -19,9 +21,10 @@ const READERS = {
   },
   "an HTTP upstream's answer": () =>
     new Promise((onMessage) => {
-      const exchange = new HttpExchange(BYTES.length, { onMessage, onEnd() {} });
-      byteByByte((chunk) => exchange.onResponseData(undefined, chunk));
-      exchange.onResponseEnd();
+      const reader = new MessageReader(new BufferQuota(new Buffers(), "caller"));
+      const body = new HttpBody("application/json", BYTES.length, reader, { onMessage });
+      byteByByte((chunk) => body.write(chunk));
+      body.end();
     }),
   "a process's line": () =>
     new Promise((onLine) => {

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { BufferQuota, Buffers } from "../../runtime/buffers.ts";
 import { HttpChannel } from "../../runtime/channel/http.ts";
 
 /** A call whose answer has come in an event stream that is still open. */
@@ -6,7 +7,11 @@ function answeredInStream() {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const [dispatch, abort, onAnswer] = [vi.fn(), vi.fn(), vi.fn()];
-  const channel = new HttpChannel({ dispatcher: { dispatch }, path: "/mcp", maxBytes: 1000 }, {});
+  const channel = new HttpChannel(
+    { dispatcher: { dispatch }, path: "/mcp", maxBytes: 1000 },
+    () => new BufferQuota(new Buffers(), "caller"),
+    {},
+  );
   channel.request({ jsonrpc: "2.0", id: 1, method: "tools/call", params: {} }, {}, { onAnswer });
   const [, exchange] = dispatch.mock.lastCall;
   exchange.onRequestStart({ abort });

@@ -1,0 +1,105 @@
+import { createParser, type EventSourceMessage, type EventSourceParser } from "eventsource-parser";
+import { Chunks } from "../chunks.js";
+import type { Members } from "../json/types.js";
+import { type Fault, noRoom, tooLarge } from "./channel.js";
+import type { MessageReader } from "./message-reader.js";
+
+const OPENING_BRACE = 0x7b;
+const OPENING_BRACKET = 0x5b;
+
+/** White space, and the bytes of a byte order mark. */
+const LEADING = new Set([0x09, 0x0a, 0x0d, 0x20, 0xef, 0xbb, 0xbf]);
+
+export interface BodyEvents {
+  onMessage(message: Members): void;
+  onFault(fault: Fault): void;
+}
+
+/** Splits a response's body into messages. Its first byte says if it is JSON or events, since the content type may be wrong. */
+export class HttpBody {
+  /** It is labelled as an event stream, or has held an event. */
+  isStream: boolean;
+  lastEventId: string | undefined;
+  retryMs: number | undefined;
+  readonly #maxBytes: number;
+  readonly #reader: MessageReader;
+  readonly #events: BodyEvents;
+  #json: Chunks | undefined;
+  #parser: EventSourceParser | undefined;
+  #size = 0;
+  #hasEnded = false;
+
+  constructor(contentType: unknown, maxBytes: number, reader: MessageReader, events: BodyEvents) {
+    this.isStream = /^text\/event-stream/i.test(String(contentType));
+    this.#maxBytes = maxBytes;
+    this.#reader = reader;
+    this.#events = events;
+  }
+
+  write(received: Buffer): void {
+    const chunk = this.#json || this.#parser ? received : this.#begin(received);
+    this.#size += chunk.length;
+    this.#json?.add(chunk);
+    // Events are framed in Latin-1, where a byte is a character, so that long text in one stays undecoded.
+    this.#parser?.feed(chunk.toString("latin1"));
+    if (this.#size > this.#maxBytes) this.#events.onFault(tooLarge(this.#maxBytes));
+    else if (!this.#reader.hold(Math.max(0, this.#size))) this.#events.onFault(noRoom());
+  }
+
+  /** Reads the JSON, or a last event that lacks its blank line. */
+  end(): void {
+    this.#hasEnded = true;
+    if (this.#json) this.#read(this.#json.list, this.#size);
+    else if (this.#size > 0) this.#parser?.feed("\n\n");
+  }
+
+  /** Lets go of a message that has partly arrived. */
+  discard(): void {
+    this.#json = this.#parser = undefined;
+  }
+
+  #begin(chunk: Buffer): Buffer {
+    let start = 0;
+    while (LEADING.has(chunk[start] as number)) start++;
+    const first = chunk[start];
+    if (first === OPENING_BRACE || (first === OPENING_BRACKET && !this.isStream)) this.#json = new Chunks();
+    else if (first !== undefined) this.#parser = this.#eventParser();
+    return start === 0 ? chunk : chunk.subarray(start);
+  }
+
+  #eventParser(): EventSourceParser {
+    return createParser({
+      onEvent: (event) => this.#onEvent(event),
+      onComment: (comment) => {
+        this.#size -= comment.length + 1;
+      },
+      onRetry: (retryMs) => {
+        if (!this.#hasEnded) this.retryMs = retryMs;
+      },
+    });
+  }
+
+  #onEvent({ id, event = "message", data }: EventSourceMessage): void {
+    if (data.length > this.#maxBytes) {
+      this.#events.onFault(tooLarge(this.#maxBytes));
+      return;
+    }
+    this.isStream = true;
+    this.#size = 0;
+    // A copy, since a slice of the text would keep the whole event in memory.
+    const eventId = id && Buffer.from(id, "latin1").toString("latin1");
+    // An event that was cut off must come again, so its id counts only if its message is whole.
+    if (!this.#hasEnded) this.lastEventId = eventId ?? this.lastEventId;
+    if (event !== "message" || !data) return;
+    this.#read([Buffer.from(data, "latin1")], data.length, this.#hasEnded ? eventId : undefined);
+  }
+
+  #read(chunks: readonly Buffer[], bytes: number, idIfWhole?: string): void {
+    this.#reader.hold(0);
+    const hasRoom = this.#reader.read(chunks, bytes, (messages) => {
+      if (messages.length > 0) this.lastEventId = idIfWhole ?? this.lastEventId;
+      for (const message of messages) this.#events.onMessage(message);
+    });
+    if (!hasRoom) this.#events.onFault(noRoom());
+  }
+}

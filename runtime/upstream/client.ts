@@ -1,0 +1,136 @@
+// One connection to a server, with no gateway around it, for commands that list what a server offers.
+import { BufferQuota, Buffers } from "../buffers.js";
+import { type Channel, type ChannelEvents, Fault, type Headers } from "../channel/channel.js";
+import { type Command, startChild } from "../channel/child.js";
+import { HttpChannel } from "../channel/http.js";
+import { openEndpoint } from "../channel/http-endpoint.js";
+import { StdioChannel } from "../channel/stdio.js";
+import type { Environment } from "../environment.js";
+import { withTextDecoded } from "../json/long-text.js";
+import { isObject, type Members, ownMember } from "../json/types.js";
+import { type ClientCapabilities, NO_CAPABILITIES } from "../protocol/capabilities.js";
+import type { Failed, Result } from "../protocol/outcomes.js";
+import { META, MODERN } from "../protocol/revisions.js";
+import { VERSION } from "../version.js";
+import type { Connection } from "./connection.js";
+import { Peer } from "./peer.js";
+import { type Attempt, connect, probeProcess, probeServer, silenceWithin } from "./probe.js";
+
+export interface ClientOptions {
+  readonly target: Command | { readonly url: URL };
+  readonly headers?: Headers;
+  /** What a process inherits from, and what names the proxy. */
+  readonly env: Environment;
+  /** The only revision to offer. */
+  readonly protocol?: string;
+  /** The revision that the server spoke before. It is offered first. */
+  readonly pinned?: string;
+  readonly capabilities?: ClientCapabilities;
+  /** For each request. */
+  readonly timeoutMs: number;
+  /** For each message. */
+  readonly maxBytes: number;
+  /** Gets a process's standard error, and what is no message on its standard output. */
+  readonly log: (line: string) => void;
+}
+
+/** Each promise rejects with a `Fault` only. Numbers that JavaScript would spell otherwise are `RawJson`. */
+export interface Client {
+  readonly revision: string;
+  readonly capabilities: Members;
+  readonly serverInfo: Members;
+  ask(method: string, params?: Members): Promise<Result | Failed>;
+  /** Ends the process or the session, and the connections. */
+  close(): Promise<void>;
+}
+
+const ignore = (): void => {};
+const membersOf = (value: unknown): Members => (isObject(value) ? value : {});
+
+/** A slow start also leaves the probe unanswered. It is probed again with more time, so that it changes no revision. */
+async function probeProcessPatiently(attempt: Attempt): Promise<Connection> {
+  let startedAt = 0;
+  const openPeer = (): Peer => {
+    startedAt = performance.now();
+    return attempt.openPeer();
+  };
+  const { connection, wasRestarted } = await probeProcess({ ...attempt, openPeer });
+  const startMs = performance.now() - startedAt;
+  if (!wasRestarted || connection.revision === MODERN || startMs < attempt.silenceMs / 2) return connection;
+  await connection.close(attempt.headers);
+  return (await probeProcess({ ...attempt, silenceMs: attempt.silenceMs + 2 * startMs })).connection;
+}
+
+async function negotiate(
+  attempt: Attempt,
+  options: ClientOptions,
+  closePeer: () => Promise<void>,
+): Promise<Connection> {
+  const { target, protocol, pinned } = options;
+  if (protocol !== undefined) return connect(attempt, protocol);
+  if (pinned !== undefined && pinned !== MODERN) {
+    try {
+      return await connect(attempt, pinned);
+    } catch (fault) {
+      if (!(fault instanceof Fault) || fault.reason === "upstream_timeout" || fault.status === 429) throw fault;
+      await closePeer();
+    }
+  }
+  return "url" in target ? connect(attempt, await probeServer(attempt)) : probeProcessPatiently(attempt);
+}
+
+async function discover(connection: Connection, headers: Headers): Promise<Members> {
+  const answer = await connection.ask("server/discover", {}, headers);
+  if (answer.kind === "result") return answer.result;
+  throw new Fault("upstream_unavailable", `It refused server/discover: ${answer.error.message}`);
+}
+
+/** If it fails, it leaves nothing running, and a process's last words have reached `log`. */
+export async function openClient(options: ClientOptions): Promise<Client> {
+  const { target, headers = {}, env, capabilities = NO_CAPABILITIES, timeoutMs, maxBytes, log } = options;
+  const buffers = new Buffers();
+  const quotaFor = (): BufferQuota => new BufferQuota(buffers, "");
+  const endpoint = "url" in target ? openEndpoint(target.url, env, maxBytes) : undefined;
+  const openChannel = (events: ChannelEvents): Channel =>
+    endpoint
+      ? new HttpChannel(endpoint, quotaFor, events)
+      : new StdioChannel(
+          startChild(target as Command, env),
+          { maxBytes, quotaFor, log, failsOnLongLine: true },
+          events,
+        );
+  let peer: Peer | undefined;
+  const openPeer = (): Peer => {
+    peer = new Peer({
+      ...{ openChannel, quotaFor, capabilities, timeoutMs },
+      ...{ onNotice: ignore, onGap: ignore, onClose: ignore },
+      clientInfo: { name: "gatewright", version: VERSION },
+      isExclusive: false,
+      redactStray: (params) => params,
+      ownResults: capabilities.roots && { "roots/list": { roots: [] } },
+    });
+    return peer;
+  };
+  const closePeer = async (): Promise<void> => peer?.close(peer.legacyHeaders?.() ?? headers);
+  const close = async (): Promise<void> => {
+    await closePeer();
+    await endpoint?.dispatcher.destroy();
+  };
+  try {
+    const connection = await negotiate({ openPeer, headers, silenceMs: silenceWithin(timeoutMs) }, options, closePeer);
+    const server = connection.handshake ?? (await discover(connection, headers));
+    return {
+      revision: connection.revision,
+      capabilities: membersOf(server.capabilities),
+      serverInfo: membersOf(server.serverInfo ?? ownMember(server._meta, META.serverInfo)),
+      async ask(method, params = {}) {
+        const answer = await connection.ask(method, params, headers);
+        return answer.kind === "result" ? { kind: "result", result: withTextDecoded(answer.result) } : answer;
+      },
+      close,
+    };
+  } catch (fault) {
+    await close();
+    throw fault;
+  }
+}

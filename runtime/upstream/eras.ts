@@ -1,0 +1,80 @@
+import { LRUCache } from "lru-cache";
+import type { Fault } from "../channel/channel.js";
+import { MODERN } from "../protocol/revisions.js";
+import type { UpstreamSettings } from "../settings.js";
+import type { Connection } from "./connection.js";
+import { type Attempt, connect, probeProcess, probeServer } from "./probe.js";
+
+const MODERN_ONLY_MS = 10 * 60_000;
+
+/** These say nothing about which eras an upstream speaks. */
+const PASSING_STATUSES = new Set([401, 403, 407, 408, 429, 502, 503, 504]);
+
+/** What is known of the eras that one upstream speaks. */
+export class Eras {
+  readonly #settings: UpstreamSettings;
+  readonly #isProcess: boolean;
+  /** Probed once for an HTTP upstream. A process is probed at each start, unless the probe has cost it a restart. */
+  #revision: string | undefined;
+  #probing: Promise<void> | undefined;
+  /** The commands or headers with which the handshake has lately been refused. */
+  readonly #modernOnly = new LRUCache<string, true>({ max: 4096, ttl: MODERN_ONLY_MS });
+
+  constructor(settings: UpstreamSettings) {
+    this.#settings = settings;
+    this.#isProcess = settings.transport.kind === "stdio";
+    this.#revision = settings.protocol;
+  }
+
+  get needsProbe(): boolean {
+    return this.#revision === undefined && !this.#isProcess;
+  }
+
+  get isStateless(): boolean {
+    return this.#revision === MODERN && !this.#isProcess;
+  }
+
+  probeServer(attempt: Attempt): Promise<void> {
+    this.#probing ??= probeServer(attempt)
+      .then((revision) => {
+        this.#revision = revision;
+      })
+      .finally(() => {
+        this.#probing = undefined;
+      });
+    return this.#probing;
+  }
+
+  /** Connects in the upstream's usual revision. One that was probed is kept only as long as it proves right. */
+  async connect(attempt: Attempt): Promise<Connection> {
+    try {
+      if (this.needsProbe) await this.probeServer(attempt);
+      if (this.#revision !== undefined) return await connect(attempt, this.#revision);
+      const { connection, wasRestarted } = await probeProcess(attempt);
+      if (wasRestarted) this.#revision = connection.revision;
+      return connection;
+    } catch (fault) {
+      if ((fault as Fault).status !== 429) this.#revision = this.#settings.protocol;
+      throw fault;
+    }
+  }
+
+  /**
+   * Whether to offer the handshake for an older client, though the upstream may be modern. A server of both eras often has
+   * tools that can ask the client only the older way.
+   */
+  maySpeakBoth(place: string): boolean {
+    const { protocol, isProtocolFromLock, isolation } = this.#settings;
+    if (protocol !== undefined && (protocol !== MODERN || !isProtocolFromLock)) return false;
+    // A shared legacy process cannot say whose call a question is about.
+    return (this.#isProcess ? isolation === "caller" : this.isStateless) && !this.#modernOnly.has(place);
+  }
+
+  /** The handshake has failed with `fault`, and the usual way has worked. */
+  noteFallback(place: string, { reason, status }: Fault): void {
+    if (reason === "tool_drifted" || reason === "upstream_busy") return;
+    const isLasting =
+      status === undefined ? this.#isProcess || reason === "upstream_timeout" : !PASSING_STATUSES.has(status);
+    if (isLasting) this.#modernOnly.set(place, true);
+  }
+}
