@@ -7,7 +7,6 @@ import { spellingsOf } from "../probes/spellings.js";
 import { type Atom, all, type Formula, holds, needsAnswer, not, wishesOf } from "../reading/formula.js";
 import type { Call } from "../reading/judge.js";
 import { callerNamesIn } from "../reading/operands.js";
-import { stated } from "../values/schema-outline.js";
 import type { CallSpace } from "./call-space.js";
 import { findCall } from "./search.js";
 
@@ -118,8 +117,7 @@ export function* changesOf(space: CallSpace, pivot: Pivot): Generator<Change> {
     yield { label: `no answer about ${slot.text} can be had`, call: answered("unavailable") };
     if (slot.kind === "arg" && slot.steps.length === 0) return;
   }
-  const variants = slot.kind === "arg" ? space.arguments.variantsAt(slot.steps) : [];
-  const listed = variants.flatMap((variant) => stated(variant, "enum").flatMap(listOf)).slice(0, MAX_LISTED);
+  const listed = slot.kind === "arg" ? space.arguments.listedAt(slot.steps).slice(0, MAX_LISTED) : [];
   const fromSchema = listed.map((value) => ({ label: JSON.stringify(value), value }));
   const reversed = holds(atom, situation) ? not(atom) : atom;
   let opposite: Call | undefined;

@@ -18,7 +18,12 @@ function* valuesFor(space: CallSpace, call: Call, atom: Atom, wishes: readonly W
   const probes = [atom, ...neighbours].flatMap((each) => probesOf(each, situation, space.arguments));
   const isValue = ({ value }: { value: unknown }): boolean => value !== undefined && value !== null;
   for (const probe of probes.filter(isValue)) yield* spellingsOf(probe, slot, wishes, situation, space.arguments);
-  if (slot.kind === "arg") yield* space.arguments.samplesAt(slot.steps);
+  if (slot.kind === "arg") {
+    const samples = new Set(space.arguments.samplesAt(slot.steps));
+    yield* samples;
+    // The samples are few, and a long `none_of` can refuse them all.
+    yield* space.arguments.listedAt(slot.steps).filter((value) => !samples.has(value));
+  }
   yield undefined;
 }
 

@@ -65,7 +65,7 @@ export function* uriTests(space: CallSpace, call: Call): Generator<CaseTest> {
   };
   for (const rule of rules) {
     const others = rules
-      .filter((other) => other !== rule)
+      .filter((other) => other !== rule && mayOverlap(other.pattern, rule.pattern))
       .map((other) => {
         const fits = uriFits(item, other.pattern);
         return rule.takesBack && !other.takesBack ? fits : not(fits);

@@ -1,5 +1,6 @@
 import { fitsPattern } from "../../../runtime/policy/wildcards.js";
 import type { Reader } from "../reading/reader.js";
+import { Shortlist } from "../reading/shortlist.js";
 import { altered, type CaseTest } from "./test.js";
 
 /** Without the port, if it is one that an origin need not state. */
@@ -19,11 +20,14 @@ export function* originTests(reader: Reader, base: CaseTest): Generator<CaseTest
       `${scheme === "https" ? "http" : "https"}://${host}${port}`,
     ];
   });
+  const listed = new Shortlist(patterns, (pattern) => portless(pattern).split("*"));
   const mayFit = (origin: string): boolean =>
-    patterns.some(
-      (pattern) =>
-        fitsPattern(pattern.toLowerCase(), origin.toLowerCase()) || fitsPattern(portless(pattern), portless(origin)),
-    );
+    listed
+      .for(origin)
+      .some(
+        (pattern) =>
+          fitsPattern(pattern.toLowerCase(), origin.toLowerCase()) || fitsPattern(portless(pattern), portless(origin)),
+      );
   for (const origin of new Set(["https://other.example", "null", ...nearMisses])) {
     if (!mayFit(origin)) yield altered(base, `${origin} is refused`, { headers: { origin } }, "origin_denied");
   }
@@ -32,10 +36,10 @@ export function* originTests(reader: Reader, base: CaseTest): Generator<CaseTest
 export function* hostTests(reader: Reader, base: CaseTest): Generator<CaseTest> {
   const { url, hosts } = reader.model.gateway;
   const own = URL.canParse(reader.text(url)) ? [new URL(reader.text(url)).host] : [];
-  const allowed = [...own, ...hosts.map((host) => reader.text(host))];
+  const allowed = new Set([...own, ...hosts.map((host) => reader.text(host))]);
   for (const host of allowed) yield altered(base, `${host} passes`, { headers: { host } });
   const nearMisses = [...allowed, "localhost"].map((host) => `${host.replace(/:\d+$/, "")}.other.example`);
   for (const host of new Set(["other.example", ...nearMisses])) {
-    if (!allowed.includes(host)) yield altered(base, `${host} is refused`, { headers: { host } }, "host_denied");
+    if (!allowed.has(host)) yield altered(base, `${host} is refused`, { headers: { host } }, "host_denied");
   }
 }

@@ -1,15 +1,15 @@
 import { EACH, valueAt } from "../../../runtime/policy/paths.js";
 import type { Operator } from "../../model/policy.js";
 import { listOf } from "../../model/schema/subschemas.js";
-import { referringOperands } from "../../model/verify/judge.js";
 import type { Atom, Situation } from "../reading/formula.js";
-import { asHostName, type Bindings, boundOf, callerNamesIn, valuesOf } from "../reading/operands.js";
-import { foldersOf, globsOf, patternOf } from "../reading/operators.js";
+import { foldersOf, globsOf, operandsOf, valuesIn } from "../reading/operand-lists.js";
+import { type Bindings, boundOf, callerNamesIn, OperatorMemo } from "../reading/operands.js";
+import { patternOf } from "../reading/operators.js";
 import type { ArgumentSpace } from "../values/argument-space.js";
 import { quoted } from "../values/text-search.js";
 import { equalityProbes, inclusionProbes, patternProbes, rangeProbes } from "./comparisons.js";
 import { domainProbes, folderProbes, hostProbes } from "./places.js";
-import { around, defined, type Probe, type Probes } from "./probe.js";
+import { around, type Probe, type Probes } from "./probe.js";
 
 const NONE: Probes = { witnesses: [], nearMisses: [] };
 
@@ -19,15 +19,15 @@ export function attributeValue(whose: "own" | "other", name: string, isList: boo
   return isList ? [`${value}-1`, `${value}-2`] : value;
 }
 
-function probesFor(operator: Operator, bindings: Bindings, elements: () => readonly unknown[]): Probes {
-  const names = (): string[] => defined(valuesOf(referringOperands(operator), bindings, asHostName)).map(String);
+function buildProbes(operator: Operator, bindings: Bindings, elements: () => readonly unknown[]): Probes {
+  const names = (): string[] => valuesIn(operandsOf(operator, bindings)).map(String);
   switch (operator.name) {
     case "equals":
     case "one_of":
     case "none_of":
-      return equalityProbes(defined(valuesOf(referringOperands(operator), bindings)));
+      return equalityProbes(valuesIn(operandsOf(operator, bindings)));
     case "includes": {
-      const [operand] = valuesOf([operator.operand], bindings);
+      const [operand] = valuesIn(operandsOf(operator, bindings));
       return operand === undefined ? NONE : inclusionProbes(operand, elements());
     }
     case "matches": {
@@ -37,7 +37,7 @@ function probesFor(operator: Operator, bindings: Bindings, elements: () => reado
     case "range":
       return rangeProbes(boundOf(operator.min, bindings), boundOf(operator.max, bindings));
     case "within":
-      return folderProbes(defined(foldersOf(operator, bindings)), defined(globsOf(operator, bindings)));
+      return folderProbes(valuesIn(foldersOf(operator, bindings)), valuesIn(globsOf(operator, bindings)));
     case "hosts":
       return hostProbes(names(), operator.schemes);
     case "domains":
@@ -50,6 +50,14 @@ function probesFor(operator: Operator, bindings: Bindings, elements: () => reado
     case "custom":
       return NONE;
   }
+}
+
+const known = new OperatorMemo<Probes>();
+
+function probesFor(operator: Operator, bindings: Bindings, elements: () => readonly unknown[]): Probes {
+  const build = (): Probes => buildProbes(operator, bindings, elements);
+  // Only the probes of `includes` depend on the call.
+  return operator.name === "includes" ? build() : known.of(operator, bindings, build);
 }
 
 function asFileUri({ label, value, shape }: Probe): Probe {
@@ -77,8 +85,8 @@ export function probesOf(atom: Atom, situation: Situation, space: ArgumentSpace)
     return present.length > 1 ? [...present] : [...present, ...further];
   };
   const { witnesses, nearMisses } = probesFor(operator, situation, elements);
-  const own = new Set(witnesses.map(({ value }) => JSON.stringify(value)));
   const foreign = callerNamesIn(operator).flatMap((name) => {
+    const own = new Set(witnesses.map(({ value }) => JSON.stringify(value)));
     const caller = {
       ...situation.caller,
       [name]: attributeValue("other", name, Array.isArray(situation.caller[name])),

@@ -1,6 +1,5 @@
-import { referringOperands } from "../../model/verify/judge.js";
 import type { Atom, Situation, Slot, Wish } from "../reading/formula.js";
-import { valuesOf } from "../reading/operands.js";
+import { operandsOf, valuesIn } from "../reading/operand-lists.js";
 import { patternOf } from "../reading/operators.js";
 import type { ArgumentSpace } from "../values/argument-space.js";
 import { minLengthOf, numbersNear, patternsOf } from "../values/scalars.js";
@@ -12,19 +11,26 @@ import { defined, type Probe } from "./probe.js";
 const MAX_TRIED = 4;
 
 /** The expression that a wish wants the text to match or to avoid. Listed values are only ever worth avoiding. */
-function expressionOf({ atom, wanted }: Wish, situation: Situation): { pattern: string; wanted: boolean } | undefined {
+function expressionOf(
+  { atom, wanted }: Wish,
+  shape: string,
+  situation: Situation,
+): { pattern: string; wanted: boolean } | undefined {
   const { operator } = atom.check;
   if (operator.name === "matches") return { pattern: patternOf(operator, situation) ?? "", wanted };
-  if (wanted && ["within", "hosts", "domains"].includes(operator.name))
-    return { pattern: defined(witnessesOf(atom, situation).map(({ shape }) => shape)).join("|"), wanted };
+  if (wanted && ["within", "hosts", "domains"].includes(operator.name)) {
+    const shapes = witnessesOf(atom, situation).map((witness) => witness.shape);
+    // A witness's own shape says all, and spares the search an expression as long as the list.
+    return shapes.includes(shape) ? undefined : { pattern: defined(shapes).join("|"), wanted };
+  }
   const avoidsOperands = wanted ? operator.name === "none_of" : ["equals", "one_of"].includes(operator.name);
   if (!avoidsOperands) return undefined;
-  const pattern = defined(valuesOf(referringOperands(operator), situation)).map((value) => quoted(String(value)));
+  const pattern = valuesIn(operandsOf(operator, situation)).map((value) => quoted(String(value)));
   return { pattern: pattern.join("|"), wanted: false };
 }
 
 function textFor(shape: string, variant: Variant, wishes: readonly Wish[], situation: Situation): string | undefined {
-  const expressions = defined(wishes.map((wish) => expressionOf(wish, situation)));
+  const expressions = defined(wishes.map((wish) => expressionOf(wish, shape, situation)));
   const patterns = (wanted: boolean): string[] =>
     expressions.filter((each) => each.wanted === wanted).map(({ pattern }) => pattern);
   return findText({

@@ -60,7 +60,7 @@ export function permits({ checks, branches }: Policy, except?: Check | Branch): 
 
 export const needsAnswer = ({ operator }: ValueCheck): boolean => ["relation", "custom"].includes(operator.name);
 
-function localPath(uri: unknown): string | undefined {
+export function localPath(uri: unknown): string | undefined {
   const path = /^file:\/\/(\/[^?#]*)$/.exec(String(uri))?.[1];
   return path === undefined || /%(?![0-7][\da-f])/i.test(path) ? undefined : decodeURIComponent(path);
 }

@@ -4,6 +4,7 @@ import type { Attributes } from "../../../runtime/policy/caller.js";
 import type { Operator } from "../../model/policy.js";
 import type { Bound, Operand, Template } from "../../model/values.js";
 import { attributesIn, referringOperands } from "../../model/verify/judge.js";
+import { Memo } from "./memo.js";
 
 /** What `${env.*}` and `${caller.*}` stand for. */
 export interface Bindings {
@@ -47,9 +48,21 @@ export function boundOf(bound: Bound | undefined, bindings: Bindings): number | 
   return typeof bound === "object" ? Number(textOf(bound, bindings)) : bound;
 }
 
+const callerNames = new Memo<Operator, readonly string[]>();
+
 /** The names of the caller's values that an operator's operands read. */
-export function callerNamesIn(operator: Operator): string[] {
-  return [...new Set(referringOperands(operator).flatMap(attributesIn))];
+export function callerNamesIn(operator: Operator): readonly string[] {
+  return callerNames.of(operator, undefined, () => [...new Set(referringOperands(operator).flatMap(attributesIn))]);
+}
+
+/** What was worked out from an operator's operands: once in all or, if they read the caller, once for each caller. */
+export class OperatorMemo<Value> {
+  readonly #known = new Memo<object, Value>();
+
+  of(operator: Operator, { env, caller }: Bindings, compute: () => Value): Value {
+    const readsCaller = callerNamesIn(operator).length > 0;
+    return readsCaller ? this.#known.of(caller, operator, compute) : this.#known.of(operator, env, compute);
+  }
 }
 
 /** The name of the caller's value, if the operand is that and nothing else. */

@@ -1,9 +1,11 @@
 // The operators as the manual describes them. They share no code with the runtime's, which the suites put to the test.
 import { domainToASCII } from "node:url";
 import type { Operator } from "../../model/policy.js";
+import type { Operand, Template } from "../../model/values.js";
 import { ANY_TEXT, matchesWhole, quoted } from "../values/text-search.js";
 import { Memo } from "./memo.js";
-import { asHostName, asSegment, type Bindings, boundOf, type Scalar, textOf, valuesOf } from "./operands.js";
+import { foldersOf, globsOf, type OperandList, operandsOf, plainPath } from "./operand-lists.js";
+import { type Bindings, boundOf, type Scalar, textOf } from "./operands.js";
 
 /** `undefined` is doubt: a value of the wrong type, or an attribute that the caller lacks. */
 export type Truth = boolean | undefined;
@@ -14,26 +16,20 @@ const USUAL_PORTS: Readonly<Record<string, string>> = { http: "80", ws: "80", ht
 
 const exceptions = new Memo<object, string>();
 
-const isComplete = <Value>(values: readonly (Value | undefined)[]): values is Value[] => !values.includes(undefined);
-
-function isAmong(value: unknown, operands: readonly (Scalar | undefined)[], ignoreCase: boolean): Truth {
-  if (!isComplete(operands)) return undefined;
-  const types = operands.length > 0 ? operands.map((operand) => typeof operand) : ["string"];
-  if (!types.includes(typeof value)) return undefined;
-  if (!ignoreCase || typeof value !== "string") return operands.some((operand) => operand === value);
+function isSame(value: unknown, operand: Scalar, ignoreCase: boolean): Truth {
+  if (!ignoreCase || typeof value !== "string" || typeof operand !== "string") return value === operand;
   // Upstreams disagree on letters such as ß, which are the same in one letter case and differ in the other.
-  const agreements = operands
-    .filter((operand) => typeof operand === "string")
-    .map((text) => [text.toLowerCase() === value.toLowerCase(), text.toUpperCase() === value.toUpperCase()]);
-  if (agreements.some(([lower, upper]) => lower && upper)) return true;
-  return agreements.flat().includes(true) ? undefined : false;
+  const [lower, upper] = [operand.toLowerCase() === value.toLowerCase(), operand.toUpperCase() === value.toUpperCase()];
+  return lower === upper ? lower : undefined;
 }
 
-/** The path with one slash before each name, or `undefined` unless it is absolute and plain. */
-function plainPath(path: unknown): string | undefined {
-  if (typeof path !== "string" || !path.startsWith("/") || /[\\\0]/.test(path)) return undefined;
-  const names = path.split("/").filter((name) => name !== "" && name !== ".");
-  return names.includes("..") ? undefined : names.map((name) => `/${name}`).join("");
+/** True if any is, and else in doubt if any is. */
+const anyOf = (truths: readonly Truth[]): Truth =>
+  truths.includes(true) || (truths.includes(undefined) ? undefined : false);
+
+function isAmong(value: unknown, { isComplete, types, listed }: OperandList<Scalar>, ignoreCase: boolean): Truth {
+  if (!isComplete || !(types.size > 0 ? types.has(typeof value) : typeof value === "string")) return undefined;
+  return anyOf(listed.for(`${value}`).map((operand) => isSame(value, operand.value, ignoreCase)));
 }
 
 /** The paths in a folder that an `except` glob fits, with all under them, as an expression. */
@@ -48,26 +44,45 @@ export function exceptedIn(folder: string, glob: string): string {
   return `${start}${names.map(nameExpression).join("")}(?:/${ANY_TEXT})?`;
 }
 
-export function globsOf({ except }: Operator & { name: "within" }, bindings: Bindings): (string | undefined)[] {
-  return except.map((glob) => textOf(glob, bindings, (value) => asSegment(value)?.replace(/[*?]/g, "\\$&")));
-}
-
-export function foldersOf({ folders }: Operator & { name: "within" }, bindings: Bindings): (string | undefined)[] {
-  return folders.map((folder) => plainPath(textOf(folder, bindings, asSegment)));
+/** The folders that hold a plain path, and the exceptions that it fits in them. */
+function placeOf(
+  path: string,
+  operator: Operator & { name: "within" },
+  bindings: Bindings,
+): { isInside: boolean; excepted: (Operand | Template)[] } {
+  const around = foldersOf(operator, bindings)
+    .listed.for(path)
+    .filter(({ value: folder }) => `${path}/`.startsWith(`${folder}/`));
+  const fits = (folder: string, glob: string): Truth =>
+    matchesWhole(
+      exceptions.of(bindings.caller, `${folder}\0${glob}`, () => `(?i)${exceptedIn(folder, glob)}`),
+      path,
+    );
+  const excepted = globsOf(operator, bindings)
+    .listed.for(path)
+    .filter((glob) => around.some((folder) => fits(folder.value, glob.value)));
+  return { isInside: around.length > 0, excepted: excepted.map(({ source }) => source) };
 }
 
 function isWithin(value: unknown, operator: Operator & { name: "within" }, bindings: Bindings): Truth {
-  const [path, folders, globs] = [plainPath(value), foldersOf(operator, bindings), globsOf(operator, bindings)];
-  if (path === undefined || !isComplete(folders) || !isComplete(globs)) return undefined;
-  const around = folders.filter((folder) => `${path}/`.startsWith(`${folder}/`));
-  const isExcepted = (folder: string): boolean =>
-    globs.some((glob) =>
-      matchesWhole(
-        exceptions.of(bindings.caller, `${folder}\0${glob}`, () => `(?i)${exceptedIn(folder, glob)}`),
-        path,
-      ),
-    );
-  return around.length > 0 && !around.some(isExcepted);
+  const path = plainPath(value);
+  if (path === undefined || !foldersOf(operator, bindings).isComplete || !globsOf(operator, bindings).isComplete)
+    return undefined;
+  const { isInside, excepted } = placeOf(path, operator, bindings);
+  return isInside && excepted.length === 0;
+}
+
+/** The entries of `except` or `none_of` that speak against a value. */
+export function restrictionsOn(
+  operator: Operator & { name: "within" | "none_of" | "one_of" },
+  value: unknown,
+  bindings: Bindings,
+): (Operand | Template)[] {
+  if (operator.name === "within") return placeOf(plainPath(value) ?? "", operator, bindings).excepted;
+  const near = operandsOf(operator, bindings).listed.for(typeof value === "object" ? "" : String(value));
+  return near
+    .filter((operand) => isSame(value, operand.value, operator.ignoreCase) !== false)
+    .map(({ source }) => source);
 }
 
 function namesHost(entry: string, host: string): boolean {
@@ -76,15 +91,15 @@ function namesHost(entry: string, host: string): boolean {
 }
 
 function isOnHost(value: unknown, operator: Operator & { name: "hosts" }, bindings: Bindings): Truth {
-  const entries = valuesOf(operator.hosts, bindings, asHostName);
+  const { isComplete, listed } = operandsOf(operator, bindings);
   const [, scheme, host, port] = URL_FORM.exec(typeof value === "string" ? value.toLowerCase() : "") ?? [];
-  if (!scheme || !host || domainToASCII(host) !== host || !isComplete(entries)) return undefined;
+  if (!scheme || !host || domainToASCII(host) !== host || !isComplete) return undefined;
   const usual = USUAL_PORTS[scheme];
   const fits = (entry: Scalar): boolean => {
     const [name = "", listedPort = usual] = String(entry).split(/:(?=\d+$)/);
     return namesHost(name, host) && listedPort === (port ?? usual);
   };
-  return operator.schemes.includes(scheme) && entries.some(fits);
+  return operator.schemes.includes(scheme) && listed.for(host).some((entry) => fits(entry.value));
 }
 
 export function patternOf({ pattern }: Operator & { name: "matches" }, bindings: Bindings): string | undefined {
@@ -95,17 +110,16 @@ export function patternOf({ pattern }: Operator & { name: "matches" }, bindings:
 export function truthOf(operator: Operator, value: unknown, bindings: Bindings): Truth {
   switch (operator.name) {
     case "equals":
-      return isAmong(value, valuesOf([operator.operand], bindings), operator.ignoreCase);
+      return isAmong(value, operandsOf(operator, bindings), operator.ignoreCase);
     case "one_of":
     case "none_of": {
-      const truth = isAmong(value, valuesOf(operator.operands, bindings), operator.ignoreCase);
+      const truth = isAmong(value, operandsOf(operator, bindings), operator.ignoreCase);
       return truth === undefined ? undefined : truth === (operator.name === "one_of");
     }
     case "includes": {
-      const operands = valuesOf([operator.operand], bindings);
-      if (!Array.isArray(value) || !isComplete(operands)) return undefined;
-      const truths = value.map((element) => isAmong(element, operands, operator.ignoreCase));
-      return truths.includes(true) || (isComplete(truths) ? false : undefined);
+      const operands = operandsOf(operator, bindings);
+      if (!Array.isArray(value) || !operands.isComplete) return undefined;
+      return anyOf(value.map((element) => isAmong(element, operands, operator.ignoreCase)));
     }
     case "matches": {
       const pattern = patternOf(operator, bindings);
@@ -120,9 +134,11 @@ export function truthOf(operator: Operator, value: unknown, bindings: Bindings):
     case "hosts":
       return isOnHost(value, operator, bindings);
     case "domains": {
-      const entries = valuesOf(operator.domains, bindings, asHostName);
+      const { isComplete, listed } = operandsOf(operator, bindings);
       const domain = typeof value === "string" ? ADDRESS_FORM.exec(value)?.[1]?.toLowerCase() : undefined;
-      return domain && isComplete(entries) ? entries.some((entry) => namesHost(String(entry), domain)) : undefined;
+      return domain && isComplete
+        ? listed.for(domain).some((entry) => namesHost(String(entry.value), domain))
+        : undefined;
     }
     case "relation":
       return typeof value === "string" ? value !== "" : Number.isSafeInteger(value);

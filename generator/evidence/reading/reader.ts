@@ -1,13 +1,14 @@
 import type { Environment } from "../../../runtime/environment.js";
 import { type Attributes, type CallerClaims, KEY_ISSUER } from "../../../runtime/policy/caller.js";
-import { fitsUri, mayMean } from "../../../runtime/policy/resource-uris.js";
+import { fitsUri, loosely, mayMean } from "../../../runtime/policy/resource-uris.js";
 import { builtInIssuer } from "../../model/caller-issuer.js";
-import type { Example, Grants, Model } from "../../model/model.js";
+import type { Example, GrantRule, Grants, Model } from "../../model/model.js";
 import type { Item, ItemKind } from "../../model/policy.js";
 import type { Template } from "../../model/values.js";
 import { testEnvironment } from "./environment.js";
 import { Memo } from "./memo.js";
 import { type Bindings, textOf } from "./operands.js";
+import { Shortlist } from "./shortlist.js";
 
 /** A caller with nothing left to defaults. */
 export interface Caller extends Required<CallerClaims> {
@@ -20,6 +21,13 @@ export interface Caller extends Required<CallerClaims> {
 const fixedLength = ({ name }: Item): number =>
   name.includes("*") ? name.replaceAll("*", "").length : Number.MAX_SAFE_INTEGER;
 
+const partsOf = (pattern: string): string[] => loosely(pattern).split("*");
+
+/** The entries that a URI could fit or mean. One that is too long to read may mean any, even a pattern of nothing. */
+function near<Entry>(list: Shortlist<Entry>, uri: string): readonly Entry[] {
+  return mayMean("", uri) ? list.entries : list.for(`${loosely(uri)}\0${loosely(uri.replace(/[?#].*/s, ""))}`);
+}
+
 /** Answers questions about names, grants and scopes from the catalog alone. */
 export class Reader {
   readonly model: Model;
@@ -27,6 +35,8 @@ export class Reader {
   /** The resource entries, those that prevail first. */
   readonly resources: readonly Item[];
   readonly #items: ReadonlyMap<string, Item>;
+  readonly #uriEntries: Shortlist<Item>;
+  readonly #uriRules = new Memo<Grants, Shortlist<GrantRule>>();
   readonly #examples = new Map<Item | undefined, Example[]>();
   readonly #implying = new Map<string, string[]>();
   readonly #bindings = new Memo<Caller, Bindings>();
@@ -39,12 +49,14 @@ export class Reader {
     this.resources = model.items
       .filter(({ kind }) => kind === "resource")
       .sort((left, right) => Number(!right.policy) - Number(!left.policy) || fixedLength(right) - fixedLength(left));
+    this.#uriEntries = new Shortlist(this.resources, ({ name }) => partsOf(name));
     for (const [scope, { implies }] of model.scopes) {
       for (const name of implies) this.#implying.set(name, [...this.scopesImplying(name), scope]);
     }
     for (const example of model.examples) {
       const item = this.find(example.kind, example.target);
-      this.#examples.set(item, [...this.examplesOf(item), example]);
+      if (!this.#examples.has(item)) this.#examples.set(item, []);
+      this.#examples.get(item)?.push(example);
     }
   }
 
@@ -55,7 +67,7 @@ export class Reader {
   find(kind: ItemKind, name: string): Item | undefined {
     const exact = this.#items.get(`${kind} ${name}`);
     if (kind !== "resource") return exact;
-    const nearest = this.resources.find((entry) => mayMean(entry.name, name));
+    const nearest = near(this.#uriEntries, name).find((entry) => mayMean(entry.name, name));
     if (nearest && !nearest.policy) return nearest;
     if (exact && !name.includes("*")) return exact;
     return nearest && fitsUri(nearest.name, name) ? nearest : undefined;
@@ -103,7 +115,11 @@ export class Reader {
 
   gives(grants: Grants, kind: ItemKind, name: string): boolean {
     if (kind === "resource") {
-      const rules = grants.rules.filter((rule) => rule.kind === kind);
+      const all = (): GrantRule[] => grants.rules.filter((rule) => rule.kind === kind);
+      const rules = near(
+        this.#uriRules.of(grants, kind, () => new Shortlist(all(), ({ pattern }) => partsOf(pattern))),
+        name,
+      );
       const isTakenBack = rules.some(({ takesBack, pattern }) => takesBack && mayMean(pattern, name));
       return !isTakenBack && rules.some(({ takesBack, pattern }) => !takesBack && fitsUri(pattern, name));
     }

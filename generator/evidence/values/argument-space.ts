@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { isObject, type JsonObject, type Members, ownMember } from "../../../runtime/json/types.js";
 import type { Step } from "../../../runtime/policy/paths.js";
 import { schemaMeaning } from "../../../runtime/policy/schema-meaning.js";
+import { listOf } from "../../model/schema/subschemas.js";
 import { type FaultFinder, faultFinder } from "./faults.js";
 import { samplesOf } from "./samples.js";
 import { SchemaOutline, stated, type Variant } from "./schema-outline.js";
@@ -40,6 +41,11 @@ export class ArgumentSpace {
 
   samplesAt(steps: readonly Step[]): Generator<unknown> {
     return samplesOf(this.#outline, this.#outline.at(steps));
+  }
+
+  /** The values that `enum` lists at a path. */
+  listedAt(steps: readonly Step[]): unknown[] {
+    return this.variantsAt(steps).flatMap((variant) => stated(variant, "enum").flatMap(listOf));
   }
 
   /** Whether a path ends in the elements of a list that takes none twice. */

@@ -4,6 +4,7 @@ import type { CaseTest } from "../../evidence/cases/test.js";
 import type { Reader } from "../../evidence/reading/reader.js";
 import type { Issuer } from "../../model/model.js";
 import { changingEdge, changingIssuer } from "./alterations.js";
+import { entriesToMutate } from "./long-lists.js";
 import type { Mutant } from "./mutant.js";
 
 const refusedFor =
@@ -14,7 +15,7 @@ const refusedFor =
 function* sourceMutants(reader: Reader, edge: readonly CaseTest[]): Generator<Mutant> {
   const { gateway } = reader.model;
   const sending = (header: string): CaseTest[] => edge.filter((test) => test.case.headers?.[header]);
-  for (const [index, { pattern, at }] of gateway.origins.entries()) {
+  for (const [index, { pattern, at }] of entriesToMutate(gateway.origins)) {
     const rule = reader.text(pattern);
     const base = { at, rule, mustMatter: false, tests: sending("origin") };
     yield {
@@ -31,7 +32,7 @@ function* sourceMutants(reader: Reader, edge: readonly CaseTest[]): Generator<Mu
       isLikely: refusedFor("origin_denied"),
     };
   }
-  for (const [index, rule] of gateway.hosts.map((host) => reader.text(host)).entries()) {
+  for (const [index, rule] of entriesToMutate(gateway.hosts.map((host) => reader.text(host)))) {
     yield {
       at: gateway.at,
       rule,

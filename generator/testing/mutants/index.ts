@@ -5,8 +5,9 @@ import { SCHEMA_RULE, withUnnamedArgument } from "../../evidence/cases/demands.j
 import { consideredCalls } from "../../evidence/cases/items.js";
 import type { CaseTest } from "../../evidence/cases/test.js";
 import type { Call } from "../../evidence/reading/judge.js";
+import { Memo } from "../../evidence/reading/memo.js";
 import type { Reader } from "../../evidence/reading/reader.js";
-import type { GuardedItem } from "../../model/policy.js";
+import type { GuardedItem, ValueCheck } from "../../model/policy.js";
 import {
   consentMutants,
   denialMutant,
@@ -18,13 +19,16 @@ import {
 import { regenerating, withoutCredential, withoutValidator } from "./alterations.js";
 import { diagnose } from "./diagnosis.js";
 import { edgeMutants } from "./edge.js";
+import { neededEntries } from "./long-lists.js";
 import type { Mutant } from "./mutant.js";
 import { policyChanges } from "./policies.js";
 
 function* policyMutants(reader: Reader, item: GuardedItem, tests: readonly CaseTest[]): Generator<Mutant> {
   const space = new CallSpace(reader, item);
   let calls: Call[] | undefined;
-  for (const change of policyChanges(item)) {
+  const known = new Memo<ValueCheck, Set<unknown>>();
+  const needed = (check: ValueCheck): Set<unknown> => known.of(check, item, () => neededEntries(space, tests, check));
+  for (const change of policyChanges(item, needed)) {
     const { at, rule, description, mustMatter, policy, admits, about } = change;
     yield {
       ...{ at, rule, description, mustMatter, tests },

@@ -1,12 +1,23 @@
 import { quote } from "../../diagnostics/wording.js";
 import type { Operator } from "../../model/policy.js";
 import type { Operand, Part, Template } from "../../model/values.js";
-import { withoutEach } from "./mutant.js";
+import { entriesToMutate } from "./long-lists.js";
 
 export interface OperatorChange {
   readonly operator: Operator;
   readonly description: string;
   readonly mustMatter?: boolean;
+}
+
+/** Whether no case is known to need an entry of the operator's `none_of` or `except`. */
+export type MaySurvive = (entry: Operand | Template) => boolean;
+
+/** Each entry that gets a mutant, with the list that is left without it. */
+function withoutEntries<Entry extends Operand | Template>(
+  entries: readonly Entry[],
+  maySurvive?: MaySurvive,
+): [Entry, Entry[]][] {
+  return entriesToMutate(entries, maySurvive).map(([index, entry]) => [entry, entries.toSpliced(index, 1)]);
 }
 
 const text = (text: string): Part => ({ kind: "text", text });
@@ -23,13 +34,13 @@ function written(operand: Operand | Template): string {
 function dropping<Entry extends Operand | Template>(
   entries: readonly Entry[],
   rebuild: (rest: Entry[]) => Operator,
-  mustMatter = false,
+  maySurvive?: MaySurvive,
 ): OperatorChange[] {
-  const choices = entries.length > 1 ? withoutEach(entries) : [];
+  const choices = entries.length > 1 ? withoutEntries(entries, maySurvive) : [];
   return choices.map(([entry, rest]) => ({
     operator: rebuild(rest),
     description: `without ${written(entry)}`,
-    mustMatter,
+    mustMatter: maySurvive !== undefined,
   }));
 }
 
@@ -40,9 +51,9 @@ function parentOf(folder: Template): Template | undefined {
   return part?.kind === "text" ? [...folder.slice(0, cut), text(part.text.replace(/[^/]*$/, ""))] : undefined;
 }
 
-function* folderChanges(operator: Operator & { name: "within" }): Generator<OperatorChange> {
+function* folderChanges(operator: Operator & { name: "within" }, maySurvive: MaySurvive): Generator<OperatorChange> {
   yield* dropping(operator.folders, (folders) => ({ ...operator, folders }));
-  for (const [glob, except] of withoutEach(operator.except)) {
+  for (const [glob, except] of withoutEntries(operator.except, maySurvive)) {
     yield {
       operator: { ...operator, except },
       description: `without the exception ${written(glob)}`,
@@ -69,7 +80,7 @@ function* boundChanges(operator: Operator & { name: "range" }): Generator<Operat
   }
 }
 
-export function* operatorChanges(operator: Operator): Generator<OperatorChange> {
+export function* operatorChanges(operator: Operator, maySurvive: MaySurvive): Generator<OperatorChange> {
   if ("ignoreCase" in operator) {
     const description = operator.ignoreCase ? "without ignore_case" : "with ignore_case";
     yield { operator: { ...operator, ignoreCase: !operator.ignoreCase }, description };
@@ -77,7 +88,11 @@ export function* operatorChanges(operator: Operator): Generator<OperatorChange> 
   switch (operator.name) {
     case "one_of":
     case "none_of":
-      return yield* dropping(operator.operands, (operands) => ({ ...operator, operands }), operator.name === "none_of");
+      return yield* dropping(
+        operator.operands,
+        (operands) => ({ ...operator, operands }),
+        operator.name === "none_of" ? maySurvive : undefined,
+      );
     case "matches":
       yield {
         operator: { ...operator, pattern: [text("(?s:.*)(?:"), ...operator.pattern, text(")")] },
@@ -91,7 +106,7 @@ export function* operatorChanges(operator: Operator): Generator<OperatorChange> 
     case "range":
       return yield* boundChanges(operator);
     case "within":
-      return yield* folderChanges(operator);
+      return yield* folderChanges(operator, maySurvive);
     case "hosts":
       yield* dropping(operator.hosts, (hosts) => ({ ...operator, hosts }));
       if (operator.schemes.includes("http")) return;

@@ -3,7 +3,10 @@ import type { Branch, Check, Demands, GuardedItem, Policy, ValueCheck } from "..
 import { type CheckChange, type PolicyChange, withoutEach } from "./mutant.js";
 import { operatorChanges } from "./operators.js";
 
-function* valueChanges(check: ValueCheck): Generator<CheckChange> {
+/** For each check, the entries of its lists that some case needs. */
+type Needed = (check: ValueCheck) => ReadonlySet<unknown>;
+
+function* valueChanges(check: ValueCheck, needed: Needed): Generator<CheckChange> {
   const { id: rule, at, subject, optional } = check;
   const change = (how: string, changed: Partial<ValueCheck>, mustMatter = false): CheckChange => {
     return {
@@ -25,7 +28,10 @@ function* valueChanges(check: ValueCheck): Generator<CheckChange> {
   }
   if (subject.kind === "caller" || paths.length > 0)
     yield change(optional ? "not optional" : "made optional", { optional: !optional });
-  for (const { operator, description, mustMatter } of operatorChanges(check.operator)) {
+  for (const { operator, description, mustMatter } of operatorChanges(
+    check.operator,
+    (entry) => !needed(check).has(entry),
+  )) {
     yield change(description, { operator }, mustMatter);
   }
 }
@@ -35,12 +41,12 @@ function removal({ id, at }: Check): Omit<CheckChange, "after"> {
 }
 
 /** The changes inside a check, which leave the check itself in place. */
-function* innerChanges(check: Check): Generator<CheckChange> {
-  if (check.kind === "value") return yield* valueChanges(check);
+function* innerChanges(check: Check, needed: Needed): Generator<CheckChange> {
+  if (check.kind === "value") return yield* valueChanges(check, needed);
   for (const [index, [inner, rest]] of withoutEach(check.checks).entries()) {
     if (rest.length > 0)
       yield { ...removal(inner), after: { ...check, checks: rest }, removed: { check: inner, from: check } };
-    for (const change of innerChanges(inner)) {
+    for (const change of innerChanges(inner, needed)) {
       yield { ...change, after: { ...check, checks: check.checks.with(index, change.after ?? inner) } };
     }
   }
@@ -49,6 +55,7 @@ function* innerChanges(check: Check): Generator<CheckChange> {
 function* demandChanges(
   demands: Demands,
   rebuild: (changed: Partial<Demands>) => Policy,
+  needed: Needed,
   branch?: Branch,
 ): Generator<PolicyChange> {
   const where = branch ? ` in ${quote(branch.id)}` : "";
@@ -57,7 +64,7 @@ function* demandChanges(
     yield { at, rule: name, about: name, description, mustMatter: true, branch, policy: rebuild({ scopes }) };
   }
   for (const [index, [before, rest]] of withoutEach(demands.checks).entries()) {
-    for (const change of [{ ...removal(before), after: undefined }, ...innerChanges(before)]) {
+    for (const change of [{ ...removal(before), after: undefined }, ...innerChanges(before, needed)]) {
       const checks = change.after ? demands.checks.with(index, change.after) : rest;
       yield { ...change, about: before.id, branch, check: { ...change, before }, policy: rebuild({ checks }) };
     }
@@ -72,7 +79,7 @@ function* demandChanges(
   yield { ...change, about: branch?.id ?? "confirm", branch, policy: rebuild({ confirm: undefined }) };
 }
 
-function* branchChanges(policy: Policy): Generator<PolicyChange> {
+function* branchChanges(policy: Policy, needed: Needed): Generator<PolicyChange> {
   for (const [index, [branch, rest]] of withoutEach(policy.branches).entries()) {
     const { id, at } = branch;
     const rebuild = (changed: Partial<Branch>): Policy => ({
@@ -88,19 +95,19 @@ function* branchChanges(policy: Policy): Generator<PolicyChange> {
     };
     const always = rebuild({ mode: "if", condition: { kind: "all", id, at, checks: [] } });
     yield { ...base, description: `with the branch ${quote(id)} always taken`, mustMatter: false, policy: always };
-    for (const change of innerChanges(branch.condition)) {
+    for (const change of innerChanges(branch.condition, needed)) {
       // In an `if`, `optional` has no meaning: a missing value always makes the branch apply.
       if (branch.mode === "if" && change.description.endsWith(" optional")) continue;
       yield { ...change, about: id, mustMatter: false, policy: rebuild({ condition: change.after }) };
     }
-    yield* demandChanges(branch, rebuild, branch);
+    yield* demandChanges(branch, rebuild, needed, branch);
   }
 }
 
 /** Every way to remove or weaken one rule of a policy. */
-export function* policyChanges({ policy, at: itemAt }: GuardedItem): Generator<PolicyChange> {
-  yield* demandChanges(policy, (changed) => ({ ...policy, ...changed }));
-  yield* branchChanges(policy);
+export function* policyChanges({ policy, at: itemAt }: GuardedItem, needed: Needed): Generator<PolicyChange> {
+  yield* demandChanges(policy, (changed) => ({ ...policy, ...changed }), needed);
+  yield* branchChanges(policy, needed);
   for (const [rule, redact] of withoutEach(policy.redact)) {
     const description = `without the redaction ${quote(rule)}`;
     yield { at: itemAt, rule, about: rule, description, mustMatter: true, policy: { ...policy, redact } };
