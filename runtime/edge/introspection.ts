@@ -25,7 +25,7 @@ export function introspector(issuer: string, endpoint: OAuthEndpoint, { env, log
     if (concurrent >= MAX_CONCURRENT) return UNAVAILABLE;
     concurrent++;
     try {
-      const payload = await postAsClient(endpoint, secret, { token, token_type_hint: "access_token" });
+      const payload = await postAsClient(endpoint, secret, { token, token_type_hint: "access_token" }, env);
       if (!isObject(payload) || typeof payload.active !== "boolean") throw new Error("Its answer has no `active`");
       if (!payload.active || !hasStarted(payload) || (payload.iss ?? issuer) !== issuer) {
         return refuse("invalid_token", "The credential is not a known key or an active token.");

@@ -1,5 +1,5 @@
 import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
-import { messageOf } from "../environment.js";
+import { type Environment, messageOf } from "../environment.js";
 import { fetchJson } from "../fetch-json.js";
 import { ownMember } from "../json/types.js";
 import type { Log } from "../log.js";
@@ -23,10 +23,10 @@ function metadataUrls(issuer: string): string[] {
   ];
 }
 
-async function discoverJwks(issuer: string): Promise<string> {
+async function discoverJwks(issuer: string, env: Environment): Promise<string> {
   const [first, second] = metadataUrls(issuer) as [string, string];
-  const metadata = await fetchJson(first).catch((error: unknown) =>
-    fetchJson(second).catch(() => Promise.reject(error)),
+  const metadata = await fetchJson(first, { env }).catch((error: unknown) =>
+    fetchJson(second, { env }).catch(() => Promise.reject(error)),
   );
   const named = ownMember(metadata, "issuer");
   if (named !== issuer) throw new Error(`Its metadata names the issuer ${JSON.stringify(named)}`);
@@ -39,6 +39,7 @@ export class IssuerKeys {
   version = "";
   readonly #issuer: string;
   readonly #jwks: string | undefined;
+  readonly #env: Environment;
   readonly #log: Log;
   #keys: JWTVerifyGetKey | undefined;
   #fetching: Promise<void> | undefined;
@@ -46,9 +47,10 @@ export class IssuerKeys {
   #failedAt = 0;
   #soughtAt = 0;
 
-  constructor(issuer: string, jwks: string | undefined, log: Log) {
+  constructor(issuer: string, jwks: string | undefined, env: Environment, log: Log) {
     this.#issuer = issuer;
     this.#jwks = jwks;
+    this.#env = env;
     this.#log = log;
   }
 
@@ -89,7 +91,7 @@ export class IssuerKeys {
 
   async #fetch(): Promise<void> {
     try {
-      const set = await fetchJson(this.#jwks ?? (await discoverJwks(this.#issuer)));
+      const set = await fetchJson(this.#jwks ?? (await discoverJwks(this.#issuer, this.#env)), { env: this.#env });
       this.#keys = createLocalJWKSet(set as JSONWebKeySet);
       const version = JSON.stringify(set);
       if (version !== this.version) this.version = version;

@@ -42,11 +42,11 @@ function refusalFor(error: unknown): Refusal {
 export function jwtVerifier(
   issuer: string,
   jwks: string | undefined,
-  { issuerKeys, log }: Services,
+  { issuerKeys, env, log }: Services,
   typ?: string,
 ): Verifier {
   const source = JSON.stringify([issuer, jwks]);
-  const keys = issuerKeys.get(source) ?? new IssuerKeys(issuer, jwks, log);
+  const keys = issuerKeys.get(source) ?? new IssuerKeys(issuer, jwks, env, log);
   issuerKeys.set(source, keys);
   const options = { issuer, typ, algorithms: ALGORITHMS, clockTolerance: CLOCK_TOLERANCE_SECONDS };
   return async (token) => {

@@ -3,7 +3,6 @@ import { Fault } from "../channel/channel.js";
 import { secureUrl } from "../edge/hosts.js";
 import type { Identity } from "../edge/identity.js";
 import { type Environment, messageOf, readSecret, SetupError } from "../environment.js";
-import { andThen } from "../eventually.js";
 import { postAsClient } from "../fetch-json.js";
 import { ownMember } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
@@ -31,7 +30,6 @@ export interface Authentication {
 export interface Credentials {
   readonly isPerCaller: boolean;
   authenticate(presenter: Presenter): Soon<Authentication>;
-  tokenFor(presenter: Presenter): Soon<string>;
   /** The upstream has refused the token. */
   forget(presenter: Presenter): void;
 }
@@ -50,46 +48,48 @@ export function bearer(token: string): Authentication {
   return { headers: { authorization: `Bearer ${token}` }, secrets: [token] };
 }
 
+function basic(variable: string, username: string, password: string): Authentication {
+  if (/[:\p{Cc}]/u.test(username)) throw new SetupError(`The username for ${variable} must be one line with no colon.`);
+  if (/\p{Cc}/u.test(password)) throw new SetupError(`${variable} must hold the password alone, on one line.`);
+  const encoded = Buffer.from(`${username}:${password}`).toString("base64");
+  // Some services take a key as the name, and a password such as `X`, which answers are full of.
+  const isKeyInName = password.length < SHORTEST_PASSWORD && username.length >= SHORTEST_SECRET_PART;
+  const secrets = [encoded, encoded.replace(/=+$/, ""), isKeyInName ? username : password];
+  return { headers: { authorization: `Basic ${encoded}` }, secrets };
+}
+
+/** The value may be `Bearer abc` or `a=b; c=d`, of which an upstream repeats a part. */
+function wholeHeader(variable: string, header: string, value: string): Authentication {
+  if (!/^[ -~]+$/.test(value)) throw new SetupError(`${variable} must hold one line of ASCII.`);
+  const afterScheme = value.replace(/^[\w-]+ +/, "");
+  const parts = value.split(/[ ;,=]+/).filter((part) => part.length >= SHORTEST_SECRET_PART);
+  return { headers: { [header]: value }, secrets: [...new Set([value, afterScheme, ...parts])] };
+}
+
 /** `secret` is the value of the variable `env`. */
 export function fixedSecret({ env, form }: { env: string; form?: SecretForm }, secret: string): Authentication {
-  if (form && "username" in form) {
-    if (/[:\p{Cc}]/u.test(form.username))
-      throw new SetupError(`The username for ${env} must be one line with no colon.`);
-    if (/\p{Cc}/u.test(secret)) throw new SetupError(`${env} must hold the password alone, on one line.`);
-    const encoded = Buffer.from(`${form.username}:${secret}`).toString("base64");
-    // Some services take a key as the name, and a password such as `X`, which answers are full of.
-    const plain =
-      secret.length < SHORTEST_PASSWORD && form.username.length >= SHORTEST_SECRET_PART ? form.username : secret;
-    return { headers: { authorization: `Basic ${encoded}` }, secrets: [encoded, encoded.replace(/=+$/, ""), plain] };
-  }
-  if (form?.scheme === "") {
-    if (!/^[ -~]+$/.test(secret)) throw new SetupError(`${env} must hold one line of ASCII.`);
-    // The whole value may be `Bearer abc` or `a=b; c=d`, of which an upstream repeats a part.
-    const parts = secret.split(/[ ;,=]+/).filter((part) => part.length >= SHORTEST_SECRET_PART);
-    const afterScheme = secret.replace(/^[\w-]+ +/, "");
-    return { headers: { [form.header]: secret }, secrets: [...new Set([secret, afterScheme, ...parts])] };
-  }
+  if (form && "username" in form) return basic(env, form.username, secret);
+  if (form?.scheme === "") return wholeHeader(env, form.header, secret);
   if (!HEADER_SAFE.test(secret)) throw new SetupError(`${env} must hold the token alone, with no space in it.`);
   return form ? { headers: { [form.header]: `${form.scheme} ${secret}` }, secrets: [secret] } : bearer(secret);
 }
 
 /** Reused while the caller, its OAuth client, its scopes, its role and its attributes are the same. */
 function cached(issue: Issue): Credentials {
-  const tokens = new LRUCache<string, string, Presenter>({
+  const tokens = new LRUCache<string, Authentication, Presenter>({
     max: 20_000,
     ignoreFetchAbort: true,
     fetchMethod: async (_key, _stale, { context, options }) => {
       const { token, reuseMs } = await issue(context);
       options.ttl = Math.max(1, Math.floor(reuseMs));
-      return token;
+      return bearer(token);
     },
   });
   const keyOf = ({ identity, persona }: Presenter): string =>
     JSON.stringify([identity.key, identity.token.client_id, identity.token.scopes, persona.role, persona.attributes]);
   return {
     isPerCaller: true,
-    authenticate: (presenter) => tokens.forceFetch(keyOf(presenter), { context: presenter }).then(bearer),
-    tokenFor: (presenter) => tokens.forceFetch(keyOf(presenter), { context: presenter }),
+    authenticate: (presenter) => tokens.forceFetch(keyOf(presenter), { context: presenter }),
     forget: (presenter) => tokens.delete(keyOf(presenter)),
   };
 }
@@ -106,9 +106,10 @@ function asserting(audience: string, signer: Signer): Credentials {
       confirmed,
     });
   const reused = cached(async (presenter) => ({ token: await sign(presenter), reuseMs: ASSERTION_REUSE_MS }));
-  const tokenFor: Credentials["tokenFor"] = (presenter) =>
-    presenter.confirmed ? sign(presenter) : reused.tokenFor(presenter);
-  return { ...reused, tokenFor, authenticate: (presenter) => andThen(tokenFor(presenter), bearer) };
+  return {
+    ...reused,
+    authenticate: (presenter) => (presenter.confirmed ? sign(presenter).then(bearer) : reused.authenticate(presenter)),
+  };
 }
 
 /** RFC 8693. */
@@ -116,11 +117,12 @@ export async function exchangeToken(
   auth: ExchangeSettings,
   secret: string,
   subjectToken: string,
-  upstreamUrl?: string,
+  upstreamUrl: string,
+  env?: Environment,
 ): Promise<{ token: string; lifetimeMs: number }> {
   // The query may hold a key, which is not the issuer's to see.
-  const resource = auth.resource ?? upstreamUrl?.replace(/[?#].*/s, "");
-  const answer = await postAsClient(auth, secret, {
+  const resource = auth.resource ?? upstreamUrl.replace(/[?#].*/s, "");
+  const form = {
     grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
     subject_token: subjectToken,
     subject_token_type: ACCESS_TOKEN,
@@ -128,7 +130,8 @@ export async function exchangeToken(
     ...(resource && { resource }),
     ...(auth.audience && { audience: auth.audience }),
     ...(auth.scopes.length > 0 && { scope: auth.scopes.join(" ") }),
-  }).catch((error: unknown) => {
+  };
+  const answer = await postAsClient(auth, secret, form, env).catch((error: unknown) => {
     throw new Fault("upstream_unavailable", `The token exchange failed: ${messageOf(error)}`);
   });
   const token = ownMember(answer, "access_token");
@@ -143,12 +146,12 @@ export async function exchangeToken(
   return { token, lifetimeMs };
 }
 
-function exchanging(auth: ExchangeSettings, env: Environment, upstreamUrl?: string): Credentials {
+function exchanging(auth: ExchangeSettings, env: Environment, upstreamUrl: string): Credentials {
   secureUrl(auth.url, "An upstream's token_url");
   const secret = readSecret(env, auth.clientSecretEnv);
   return cached(async ({ identity }) => {
     if (identity.token.kind === "key") throw new Fault("upstream_unavailable", "A key client has no token to exchange");
-    const { token, lifetimeMs } = await exchangeToken(auth, secret, identity.credential, upstreamUrl);
+    const { token, lifetimeMs } = await exchangeToken(auth, secret, identity.credential, upstreamUrl, env);
     return { token, reuseMs: Math.min(lifetimeMs * 0.8, identity.expiresAt - Date.now()) };
   });
 }
@@ -157,14 +160,13 @@ export function credentialsFor(
   auth: UpstreamAuthSettings,
   env: Environment,
   signer: Signer | undefined,
-  upstreamUrl?: string,
+  upstreamUrl: string,
 ): Credentials {
   if (auth.kind === "exchange") return exchanging(auth, env, upstreamUrl);
   if (auth.kind === "assertion") {
     if (!signer) throw new SetupError("An upstream's assertion needs gateway.signing_key_file.");
     return asserting(auth.audience, signer);
   }
-  const token = readSecret(env, auth.env);
-  const fixed = fixedSecret(auth, token);
-  return { isPerCaller: false, authenticate: () => fixed, tokenFor: () => token, forget: () => {} };
+  const fixed = fixedSecret(auth, readSecret(env, auth.env));
+  return { isPerCaller: false, authenticate: () => fixed, forget: () => {} };
 }
