@@ -58,3 +58,9 @@ export function invalidParams(problem: string, status?: number): Refusal {
 export function unknownMethod(method: string, status: number): Refusal {
   return refuse("unknown_method", `Method not found: ${method.slice(0, 256)}`, { status });
 }
+
+/** Clients read a 405 as "no stream here" or "nothing to end", and carry on. */
+export function sendMethodNotAllowed(visit: GatewayVisit): void {
+  const message = "Send a POST. GET and DELETE need an Mcp-Session-Id.";
+  visit.sendError(405, { code: ERROR.invalidRequest, message }, { allow: "POST" });
+}

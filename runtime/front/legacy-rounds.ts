@@ -8,6 +8,7 @@ import type { InputRequest } from "../protocol/capabilities.js";
 import { ANSWER_TIME_MS, failure, type Outcome, type Question } from "../protocol/outcomes.js";
 import { isRefusal } from "../protocol/refusal.js";
 import { ERROR } from "../protocol/revisions.js";
+import { ignoreOutage } from "../store/store.js";
 import { after } from "../timers.js";
 import type { GatewayVisit } from "./calls.js";
 import type { Session } from "./session.js";
@@ -26,16 +27,22 @@ function paramsOf({ method, params }: InputRequest): Members | undefined {
     : params;
 }
 
+interface Asked {
+  readonly id: string;
+  readonly key: string;
+  readonly request: InputRequest;
+}
+
 /** Puts a question's requests to the client on the call's stream. By key, each answer is `{ result }` or `{ error }`. */
-function ask(
+function collectAnswers(
   visit: GatewayVisit,
   session: Session,
   call: Call,
-  { inputRequests, parked }: Question,
+  asked: readonly Asked[],
+  parked: Question["parked"],
 ): Promise<Map<string, Members>> {
   return new Promise((resolve) => {
     const answers = new Map<string, Members>();
-    const asked = Object.entries(inputRequests).map(([key, request]) => ({ id: randomUUID(), key, request }));
     const finish = (missing?: Members): void => {
       for (const { id, key } of asked) {
         if (!session.questions.delete(id)) continue;
@@ -58,6 +65,22 @@ function ask(
     parked?.withdrawn.then(() => finish());
     if (asked.length === 0) sleep(POLL_PAUSE_MS).then(() => finish());
   });
+}
+
+/** While a request is open it has a ticket in the store, with which another replica may pass its answer on. */
+async function ask(
+  visit: GatewayVisit,
+  session: Session,
+  call: Call,
+  { inputRequests, parked }: Question,
+): Promise<Map<string, Members> | undefined> {
+  const { store } = visit.house.services;
+  const asked = Object.entries(inputRequests).map(([key, request]) => ({ id: randomUUID(), key, request }));
+  const tickets = asked.map(({ id }) => session.ticketFor(id));
+  await Promise.all(tickets.map((ticket) => store.putTicket(ticket, ANSWER_TIME_MS))).catch(ignoreOutage);
+  const answers = call.cancellation.isCancelled ? undefined : await collectAnswers(visit, session, call, asked, parked);
+  await Promise.all(tickets.map((ticket) => store.takeTicket(ticket))).catch(ignoreOutage);
+  return answers;
 }
 
 function membersOf(answers: ReadonlyMap<string, Members>, kind: "result" | "error"): Members {

@@ -1,27 +1,29 @@
 import type { Identity } from "../edge/identity.js";
 import type { Generation } from "../generation.js";
-import { soleHeader } from "../http/headers.js";
-import type { Members } from "../json/types.js";
+import { type Members, ownMember } from "../json/types.js";
 import { removeFrom } from "../lists.js";
 import type { Call } from "../pipeline/call.js";
 import { isLoggedAt } from "../pipeline/forwarder.js";
 import { NO_CAPABILITIES, readCapabilities } from "../protocol/capabilities.js";
-import { type Outcome, type Question, result } from "../protocol/outcomes.js";
+import type { Outcome, Question } from "../protocol/outcomes.js";
 import { refuse } from "../protocol/refusal.js";
-import { LATEST_LEGACY, LEGACY } from "../protocol/revisions.js";
+import { LATEST_LEGACY } from "../protocol/revisions.js";
 import type { Upstreams } from "../upstream/upstreams.js";
-import { callOf, type GatewayVisit, invalidParams, isLogLevel, unknownMethod } from "./calls.js";
+import { callOf, type GatewayVisit, sendMethodNotAllowed } from "./calls.js";
+import { HANDSHAKE_REVISIONS, namesSession, SESSION_HEADER, valuesOf } from "./legacy-headers.js";
+import { answerLegacyMethod } from "./legacy-methods.js";
 import { forLegacyClient } from "./legacy-results.js";
 import { runRounds } from "./legacy-rounds.js";
-import type { Message, RpcNotification, RpcRequest, RpcResponse } from "./message.js";
+import { asObjectIfEmpty, isId, isNotificationMethod, type Message, type RpcRequest } from "./message.js";
 import { checkRoutingHeaders } from "./routing-headers.js";
-import { type Session, URI_FIELD } from "./session.js";
+import { Session } from "./session.js";
+import { withoutSessionId } from "./session-ids.js";
 import type { Sessions } from "./sessions.js";
-import type { Stream, Streams } from "./streams.js";
+import { announceLists, type Stream, type Streams } from "./streams.js";
+import { detached } from "./subscriptions.js";
 
-export const SESSION_HEADER = "mcp-session-id";
+export { SESSION_HEADER };
 
-const EMPTY = result({});
 const FOLLOWING: RpcRequest = {
   kind: "request",
   id: 0,
@@ -35,6 +37,12 @@ const FOLLOWING: RpcRequest = {
 function withoutRoundMembers(request: RpcRequest): RpcRequest {
   if (request.params.requestState === undefined) return request;
   return { ...request, params: { ...request.params, requestState: undefined } };
+}
+
+function declaredIn(capabilities: unknown): Members {
+  return Object.fromEntries(
+    ["elicitation", "roots", "sampling"].map((name) => [name, asObjectIfEmpty(ownMember(capabilities, name))]),
+  );
 }
 
 /** The revisions with a handshake and sessions, toward a client. */
@@ -51,20 +59,43 @@ export class LegacyFront {
     this.#current = current;
   }
 
-  async post(visit: GatewayVisit, message: Message): Promise<void> {
+  post(visit: GatewayVisit, message: Message): Promise<void> {
     const mismatch = checkRoutingHeaders(visit.reply.request, message, false);
     if (mismatch) return visit.refuse(mismatch);
-    if (message.kind === "request" && message.method === "initialize") return this.#initialize(visit, message.params);
-    const session = await this.#sessionOf(visit);
-    if (!session) return;
-    if (message.kind === "request") return await this.#answer(visit, session, withoutRoundMembers(message));
-    await this.#accept(session, message);
-    visit.reply.end(202);
+    if (message.kind !== "request" || isNotificationMethod(message.method))
+      return this.#inSession(visit, (session) => this.#accept(visit, session, message));
+    if (message.method === "initialize") return this.#initialize(visit, message.params);
+    return this.#inSession(visit, (session) => this.#answer(visit, session, withoutRoundMembers(message)));
   }
 
   async get(visit: GatewayVisit): Promise<void> {
-    const session = await this.#sessionOf(visit);
-    if (!session) return;
+    if (!namesSession(visit.reply.request)) return sendMethodNotAllowed(visit);
+    await this.#inSession(visit, (session) => this.#openStream(visit, session));
+  }
+
+  async delete(visit: GatewayVisit): Promise<void> {
+    if (!namesSession(visit.reply.request)) return sendMethodNotAllowed(visit);
+    await this.#inSession(visit, async (session) => {
+      await this.#sessions.end(session);
+      visit.reply.end(200);
+    });
+  }
+
+  /** A request that names no session gets one of its own, which ends when it is answered or its client hangs up. */
+  async #inSession(visit: GatewayVisit, work: (session: Session) => Promise<void>): Promise<void> {
+    const caller = (visit.facts.identity as Identity).key;
+    const [id, another] = valuesOf(visit.reply.request, SESSION_HEADER);
+    if (another !== undefined) await visit.refuse(refuse("malformed", "Mcp-Session-Id names more than one session."));
+    else if (id === undefined) {
+      const session = new Session(withoutSessionId(caller), this.#current);
+      const working = work(session);
+      visit.reply.onClose(() => session.close());
+      await working;
+    } else if (!(await this.#sessions.use(caller, id, work)))
+      await visit.refuse(refuse("unknown_session", "Session not found. Send initialize again."));
+  }
+
+  async #openStream(visit: GatewayVisit, session: Session): Promise<void> {
     const stream: Stream = {
       subscriptions: session.subscriptions,
       offer(method, params = {}) {
@@ -75,62 +106,48 @@ export class LegacyFront {
     };
     const refusal = this.#streams.add(visit, stream);
     if (refusal) return visit.refuse(refusal);
-    session.follower = this.#callOf(visit, session, FOLLOWING);
+    session.follower = detached(this.#callOf(visit, session, FOLLOWING));
     const following = session.followStored();
     session.streams.push(stream);
     visit.reply.onClose(() => removeFrom(session.streams, stream));
     await following;
     visit.reply.openStream();
+    if (session.mayHaveOldLists) announceLists(stream, visit.house);
+    session.mayHaveOldLists = false;
   }
 
-  async delete(visit: GatewayVisit): Promise<void> {
-    const session = await this.#sessionOf(visit);
-    if (!session) return;
-    await this.#sessions.end(session);
-    visit.reply.end(200);
-  }
-
-  async #sessionOf(visit: GatewayVisit): Promise<Session | undefined> {
-    const id = soleHeader(visit.reply.request, SESSION_HEADER);
-    if (!id)
-      return visit.refuse(
-        refuse("malformed", "Name a revision in params._meta, or send initialize first and then its Mcp-Session-Id."),
-      );
-    const session = await this.#sessions.find((visit.facts.identity as Identity).key, id);
-    return session ?? visit.refuse(refuse("unknown_session", "Session not found. Send initialize again."));
-  }
-
+  /** Always opens a new session, whatever id the request carries. */
   async #initialize(visit: GatewayVisit, { protocolVersion, capabilities }: Members): Promise<void> {
-    if (typeof protocolVersion !== "string") return visit.refuse(invalidParams("initialize needs a protocolVersion."));
-    const { pipeline, guard } = visit.house;
-    const session = await this.#sessions.open((visit.facts.identity as Identity).key, readCapabilities(capabilities));
-    if (!session) {
-      return visit.refuse(
-        refuse("rate_limited", `This caller has ${guard.settings.limits.sessions} sessions. End one first.`, {
-          status: 429,
-        }),
-      );
-    }
-    const agreed = LEGACY.includes(protocolVersion) ? protocolVersion : LATEST_LEGACY;
+    const { pipeline } = visit.house;
+    const caller = (visit.facts.identity as Identity).key;
+    const id = await this.#sessions.open(caller, readCapabilities(declaredIn(capabilities)));
+    const agreed = HANDSHAKE_REVISIONS.includes(protocolVersion as string) ? protocolVersion : LATEST_LEGACY;
     visit.sendResult(
       { protocolVersion: agreed, capabilities: pipeline.capabilities, serverInfo: pipeline.serverInfo },
-      { [SESSION_HEADER]: session.id },
+      { [SESSION_HEADER]: id },
     );
   }
 
-  async #accept(session: Session, message: RpcNotification | RpcResponse): Promise<void> {
+  /** A response or a notification. A client that gives a notification an id waits for a result. */
+  async #accept(visit: GatewayVisit, session: Session, message: Message): Promise<void> {
     if (message.kind === "response")
       await this.#sessions.deliver(session, { answers: message.id, result: message.result, error: message.error });
-    else if (message.method === "notifications/cancelled")
+    else if (
+      message.method === "notifications/cancelled" &&
+      isId(message.params.requestId, message.exactParams.requestId)
+    )
       await this.#sessions.deliver(session, { cancels: message.exactParams.requestId });
-    else if (message.method === "notifications/roots/list_changed") this.#upstreams.rootsChanged(session.caller);
+    else if (message.method === "notifications/roots/list_changed" && !session.isTemporary)
+      this.#upstreams.rootsChanged(session.claims.ref.caller);
+    if (message.kind === "request") visit.sendResult({});
+    else visit.reply.end(202);
   }
 
   /** A client that takes no stream cannot be asked anything. */
-  #callOf(visit: GatewayVisit, { capabilities, logLevel }: Session, request: RpcRequest): Call {
+  #callOf(visit: GatewayVisit, { claims, logLevel }: Session, request: RpcRequest): Call {
     return callOf(visit, request, {
       isModern: false,
-      capabilities: visit.reply.canStream ? capabilities : NO_CAPABILITIES,
+      capabilities: visit.reply.canStream ? claims.capabilities : NO_CAPABILITIES,
       logLevel,
     });
   }
@@ -144,7 +161,7 @@ export class LegacyFront {
     session.requests.push(open);
     let outcome: Exclude<Outcome, Question>;
     try {
-      const first = await (handler ? handler(call) : this.#answerOwn(visit, session, call));
+      const first = await (handler ? handler(call) : answerLegacyMethod(visit, this.#sessions, session, call));
       outcome = first.kind === "question" ? await runRounds(visit, session, call, first, this.#current) : first;
     } finally {
       removeFrom(session.requests, open);
@@ -153,30 +170,5 @@ export class LegacyFront {
     else if (outcome.kind === "result") visit.sendResult(forLegacyClient(outcome.result, method));
     else if (outcome.kind === "error") visit.sendError(200, outcome.error);
     else visit.sendRefusal(outcome);
-  }
-
-  /** The methods that only these revisions have. */
-  async #answerOwn({ house, facts }: GatewayVisit, session: Session, call: Call): Promise<Outcome> {
-    const { level, uri } = call.params;
-    switch (call.method) {
-      case "ping":
-        return EMPTY;
-      case "logging/setLevel":
-        if (!isLogLevel(level))
-          return house.recorder.refuse(facts, invalidParams("The level is not a log level.", 200));
-        await this.#sessions.setField(session, "logLevel", level);
-        return EMPTY;
-      case "resources/subscribe": {
-        const refusal = await session.subscriptions.add(call, uri, house);
-        if (!refusal) await this.#sessions.setField(session, URI_FIELD + uri, "");
-        return refusal ?? EMPTY;
-      }
-      case "resources/unsubscribe":
-        session.subscriptions.remove(uri);
-        if (typeof uri === "string") await this.#sessions.setField(session, URI_FIELD + uri, undefined);
-        return EMPTY;
-      default:
-        return house.recorder.refuse(facts, unknownMethod(call.method, 200));
-    }
   }
 }

@@ -52,7 +52,7 @@ export async function listen(
   const atOnce = Math.min(MAX_AT_ONCE, visit.house.guard.settings.limits.inFlight);
   while (waiting.length > 0 && visit.reply.isOpen)
     await Promise.all(waiting.splice(0, atOnce).map((uri) => subscriptions.add(call, uri, visit.house)));
-  visit.reply.onClose(() => subscriptions.clear());
+  visit.reply.onClose(() => subscriptions.close());
   const agreed = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
   const resourceSubscriptions = subscriptions.uris.length > 0 ? subscriptions.uris : undefined;
   visit.notify("notifications/subscriptions/acknowledged", {

@@ -1,5 +1,6 @@
+import { RawJson } from "../json/exact.js";
 import type { ParsedJson } from "../json/parse.js";
-import { isObject, type Members } from "../json/types.js";
+import { isObject, type Members, ownMember } from "../json/types.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 
 interface Invocation {
@@ -22,7 +23,41 @@ export type Message = RpcRequest | RpcNotification | RpcResponse;
 
 const NONE: Members = {};
 
+/** An id is held while its request is open, and a progress token is sent back with each notification. */
+const MAX_ID_LENGTH = 1024;
+
 const invalid = (problem: string): Refusal => refuse("malformed", problem);
+
+function isTooLong(id: unknown): boolean {
+  const text = id instanceof RawJson ? id.text : id;
+  return typeof text === "string" && text.length > MAX_ID_LENGTH;
+}
+
+/** `exact` is the same value with its own digits. */
+export function isId(value: unknown, exact: unknown): boolean {
+  return (typeof value === "string" || Number.isInteger(value)) && !isTooLong(exact);
+}
+
+/** PHP and Lua write an empty object as `[]`. */
+export function asObjectIfEmpty(value: unknown): unknown {
+  return Array.isArray(value) && value.length === 0 ? NONE : value;
+}
+
+/** Some clients leave the prefix off the one notification that all of them send. */
+export function isNotificationMethod(method: string): boolean {
+  return method.startsWith("notifications/") || method === "initialized";
+}
+
+/** Many serializers write `null` for a member that has no value. */
+const isAbsent = (member: unknown): member is null | undefined => member === undefined || member === null;
+
+function responseIn(value: Members, exact: Members): RpcResponse | Refusal {
+  const { id, result, error } = exact;
+  if (id !== undefined && isAbsent(result) && isObject(value.error)) return { kind: "response", id, error };
+  if (!isAbsent(id) && result !== undefined && isAbsent(error) && isObject(asObjectIfEmpty(value.result ?? NONE)))
+    return { kind: "response", id, result: asObjectIfEmpty(result ?? NONE) };
+  return invalid("The message has no method.");
+}
 
 /** Reads a request's body as one JSON-RPC message. Large `params.arguments` are still `RawJson` here. */
 export function messageIn(parsed: ParsedJson): Message | Refusal {
@@ -30,23 +65,20 @@ export function messageIn(parsed: ParsedJson): Message | Refusal {
   if (Array.isArray(value)) return invalid("Batches are not supported. Send one message in each request.");
   if (!isObject(value) || value.jsonrpc !== "2.0") return invalid("The body is not a JSON-RPC 2.0 message.");
   const exact = parsed.exact as Members;
-  const { id, method, params = NONE, result, error } = value;
-  if (id !== undefined && typeof id !== "string" && !Number.isInteger(id))
-    return invalid("An id must be a string or an integer.");
-  if (method === undefined) {
-    const isResponse =
-      id !== undefined && isObject(result ?? error) && (result === undefined) !== (error === undefined);
-    return isResponse
-      ? { kind: "response", id: exact.id, result: exact.result, error: exact.error }
-      : invalid("The message has no method.");
-  }
-  if (typeof method !== "string" || !isObject(params) || result !== undefined || error !== undefined) {
+  const { id, method } = value;
+  if (!isAbsent(id) && !isId(id, exact.id))
+    return invalid(`An id must be a string or an integer, of at most ${MAX_ID_LENGTH} characters.`);
+  if (isTooLong(ownMember(ownMember(exact.params, "_meta"), "progressToken")))
+    return invalid(`A progress token may have at most ${MAX_ID_LENGTH} characters.`);
+  if (isAbsent(method)) return responseIn(value, exact);
+  const params = asObjectIfEmpty(value.params ?? NONE);
+  if (typeof method !== "string" || !isObject(params) || !isAbsent(value.result) || !isAbsent(value.error)) {
     return invalid("A request has a method that is a string, params that are an object, and no result or error.");
   }
-  const exactParams = (exact.params ?? NONE) as Members;
+  const exactParams = params === NONE ? NONE : (exact.params as Members);
   const meta = isObject(params._meta) ? params._meta : NONE;
-  if (id !== undefined) return { kind: "request", id: exact.id, method, params, exactParams, meta };
-  return method.startsWith("notifications/")
+  if (!isAbsent(id)) return { kind: "request", id: exact.id, method, params, exactParams, meta };
+  return isNotificationMethod(method)
     ? { kind: "notification", method, params, exactParams, meta }
     : invalid("A call needs an id.");
 }

@@ -7,22 +7,29 @@ import type { Outcome } from "../protocol/outcomes.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import { ERROR, LEGACY, META, MODERN } from "../protocol/revisions.js";
 import { callOf, type GatewayVisit, invalidParams, isLogLevel, unknownMethod } from "./calls.js";
+import { HANDSHAKE_REVISIONS, namesSession, VERSION_HEADER, valuesOf } from "./legacy-headers.js";
 import { listen } from "./listen.js";
 import type { Message } from "./message.js";
 import { checkRoutingHeaders, mismatch } from "./routing-headers.js";
 import type { Streams } from "./streams.js";
 
-const VERSION_HEADER = "mcp-protocol-version";
 const SUPPORTED = [MODERN, ...LEGACY];
 
 const isCacheable = (method: string): boolean =>
   method.endsWith("/list") || method === "resources/read" || method === "server/discover";
 
 /** A request that names any revision but a legacy one is held to the modern rules, so that none can fall back past them. */
-export function isModern({ headers }: IncomingMessage, message?: Message): boolean {
-  const named = message === undefined || message.kind === "response" ? undefined : message.meta[META.protocolVersion];
-  const isOther = (revision: unknown): boolean => revision !== undefined && !LEGACY.includes(revision as string);
-  return isOther(headers[VERSION_HEADER]) || isOther(named);
+export function isModern(request: IncomingMessage, message?: Message): boolean {
+  if (request.headers[VERSION_HEADER] === MODERN) return true;
+  const meta = message === undefined || message.kind === "response" ? {} : message.meta;
+  const inBody = meta[META.protocolVersion];
+  if (inBody !== undefined && !LEGACY.includes(inBody as string)) return true;
+  const inHeader = valuesOf(request, VERSION_HEADER);
+  // Only 2026-07-28 declares capabilities with each request, so this is a modern request that has lost its revision.
+  if (inHeader.length === 0 && inBody === undefined) return META.clientCapabilities in meta && !namesSession(request);
+  // Until the handshake has settled a revision, a client names the one that it hopes for.
+  if (message?.kind === "request" && message.method === "initialize") return inHeader.includes(MODERN);
+  return inHeader.some((revision) => !HANDSHAKE_REVISIONS.includes(revision));
 }
 
 /** The revision, the required `_meta` and the routing headers. */

@@ -3,9 +3,9 @@ import type { Generation } from "../generation.js";
 import { stringifyJson } from "../json/exact.js";
 import type { Members } from "../json/types.js";
 import type { Call } from "../pipeline/call.js";
-import { type ClientCapabilities, readCapabilities } from "../protocol/capabilities.js";
 import { isRefusal } from "../protocol/refusal.js";
 import type { SessionFields } from "../store/store.js";
+import type { SessionClaims } from "./session-ids.js";
 import type { Stream } from "./streams.js";
 import { Subscriptions } from "./subscriptions.js";
 
@@ -14,9 +14,7 @@ export const URI_FIELD = "uri:";
 
 /** A legacy session's part in this process: what is open on it. The store holds the rest. */
 export class Session {
-  readonly id: string;
-  readonly caller: string;
-  readonly capabilities: ClientCapabilities;
+  readonly claims: SessionClaims;
   readonly subscriptions: Subscriptions;
   /** The client's open requests, each with its id. */
   readonly requests: { readonly id: unknown; readonly cancellation: Cancellation }[] = [];
@@ -24,30 +22,47 @@ export class Session {
   readonly questions: Map<unknown, (answer: Members) => void> = new Map();
   /** The latest is last, and is the one that gets notifications. */
   readonly streams: Stream[] = [];
-  fields: SessionFields;
+  fields: SessionFields = {};
+  /** How many HTTP requests are being handled in it. */
+  users = 0;
+  /** The client may have listed before this process started, under another policy. */
+  mayHaveOldLists = false;
   seenAt: number = Date.now();
   /** The GET behind the latest stream, in whose name subscriptions are decided. */
   follower: Call | undefined;
   readonly #current: () => Generation;
 
-  constructor(id: string, caller: string, fields: SessionFields, current: () => Generation) {
-    this.id = id;
-    this.caller = caller;
-    this.fields = fields;
+  constructor(claims: SessionClaims, current: () => Generation) {
+    this.claims = claims;
     this.#current = current;
-    this.capabilities = readCapabilities(JSON.parse(fields.capabilities ?? "{}"));
     this.subscriptions = new Subscriptions(current, (params) =>
       this.streams.at(-1)?.offer("notifications/resources/updated", params),
     );
   }
 
-  /** A legacy server logs what it likes until it is given a level. */
-  get logLevel(): string {
-    return this.fields.logLevel ?? "debug";
+  /** Made for one request that named no session, and known to no other. */
+  get isTemporary(): boolean {
+    return this.claims.id === "";
+  }
+
+  /** A legacy server logs what it likes until it is given a level. Its lines may be about another session's calls. */
+  get logLevel(): string | undefined {
+    return this.isTemporary ? undefined : (this.fields.logLevel ?? "debug");
   }
 
   get isBusy(): boolean {
-    return this.requests.length + this.streams.length > 0;
+    return this.users + this.streams.length > 0;
+  }
+
+  get storedUris(): string[] {
+    return Object.keys(this.fields).flatMap((field) =>
+      field.startsWith(URI_FIELD) ? [field.slice(URI_FIELD.length)] : [],
+    );
+  }
+
+  /** Names an open question in the store. */
+  ticketFor(questionId: unknown): string {
+    return `question ${this.claims.ref.key} ${stringifyJson(questionId)}`;
   }
 
   /** A client's cancellation or answer. False if it names nothing that is open here. */
@@ -65,12 +80,9 @@ export class Session {
 
   /** Follows exactly the stored URIs, which another replica may have changed. */
   async followStored(): Promise<void> {
-    const stored = Object.keys(this.fields).flatMap((field) =>
-      field.startsWith(URI_FIELD) ? [field.slice(URI_FIELD.length)] : [],
-    );
-    const { follower, subscriptions } = this;
-    for (const uri of subscriptions.uris) if (!stored.includes(uri as string)) subscriptions.remove(uri);
-    if (follower) await Promise.all(stored.map((uri) => subscriptions.adopt(follower, uri)));
+    const { follower, subscriptions, storedUris } = this;
+    for (const uri of subscriptions.uris) if (!storedUris.includes(uri as string)) subscriptions.remove(uri);
+    if (follower) await Promise.all(storedUris.map((uri) => subscriptions.adopt(follower, uri)));
   }
 
   /** The policy may have been reloaded since the stream was opened, so its credential is verified again first. */
@@ -86,6 +98,6 @@ export class Session {
   close(): void {
     for (const { cancellation } of this.requests) cancellation.cancel();
     for (const stream of [...this.streams]) stream.end();
-    this.subscriptions.clear();
+    this.subscriptions.close();
   }
 }

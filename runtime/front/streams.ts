@@ -20,6 +20,10 @@ export interface Stream {
   end(): void;
 }
 
+export function announceLists(stream: Stream, { pipeline }: Generation): void {
+  for (const list of LISTS) if (pipeline.capabilities[list]) stream.offer(listChanged(list));
+}
+
 interface Holder {
   identity: Identity;
 }
@@ -80,7 +84,7 @@ export class Streams {
       if (isRefusal(identity)) return stream.end();
       holder.identity = identity;
       const renewing = stream.subscriptions.decideAgain(identity);
-      for (const list of LISTS) if (house.pipeline.capabilities[list]) stream.offer(listChanged(list));
+      announceLists(stream, house);
       await renewing;
     } catch (error) {
       house.services.log.error({ err: error }, "A stream could not be decided again, so it was ended.");

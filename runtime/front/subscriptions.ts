@@ -1,13 +1,47 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Identity } from "../edge/identity.js";
 import type { Generation } from "../generation.js";
 import type { Members } from "../json/types.js";
 import type { Call } from "../pipeline/call.js";
 import type { Outcome } from "../protocol/outcomes.js";
-import { isRefusal, refuse } from "../protocol/refusal.js";
+import { isRefusal, type Refusal, refuse } from "../protocol/refusal.js";
 import { after } from "../timers.js";
 import type { Unwatch } from "../upstream/connection.js";
 
 export const MAX_SUBSCRIPTIONS = 256;
+
+/** Of all URIs together. They are held for hours, and a session's are read from the store with each of its requests. */
+const MAX_URI_LENGTH = 128 * 1024;
+
+export const TOO_MANY_SUBSCRIPTIONS: Refusal = refuse(
+  "rate_limited",
+  `At most ${MAX_SUBSCRIPTIONS} resources can be followed at once, with ${MAX_URI_LENGTH} characters in all their URIs.`,
+);
+
+export function hasRoomFor(uri: unknown, followed: readonly unknown[]): boolean {
+  const all = followed.includes(uri) ? [] : [...followed, uri];
+  const length = all.reduce((sum: number, each) => sum + (typeof each === "string" ? each.length : 0), 0);
+  return all.length <= MAX_SUBSCRIPTIONS && length <= MAX_URI_LENGTH;
+}
+
+/** What deciding a subscription needs of a call, which outlives its request and so must hold none of its bytes. */
+export function detached({ identity, method, isModern, capabilities, trace, cancellation }: Call): Call {
+  return {
+    identity,
+    method,
+    params: {},
+    exactParams: {},
+    isModern,
+    capabilities,
+    logLevel: undefined,
+    trace: trace && { traceparent: trace.traceparent },
+    wantsProgress: false,
+    notify: ignore,
+    cancellation,
+  };
+}
+
+function ignore(): void {}
 
 const FIRST_RETRY_MS = 250;
 const MAX_RETRY_MS = 30_000;
@@ -20,6 +54,8 @@ interface Subscription {
   /** The latest attempt. Updates that an earlier one brings are dropped. */
   attempt?: object;
   unwatch?: Unwatch;
+  /** A renewal that has not begun. */
+  queued?: Promise<void>;
 }
 
 /** The resources that one stream or one session follows. Each is decided as a read, and again whenever it is renewed. */
@@ -27,6 +63,8 @@ export class Subscriptions {
   readonly #current: () => Generation;
   readonly #deliver: (params: Members) => void;
   readonly #byUri = new Map<unknown, Subscription>();
+  #lastTurn: Promise<unknown> = Promise.resolve();
+  #isClosed = false;
 
   constructor(current: () => Generation, deliver: (params: Members) => void) {
     this.#current = current;
@@ -39,16 +77,11 @@ export class Subscriptions {
 
   /** Why the resource is not followed, or `undefined` if it is. `house` is the generation that identified the caller. */
   async add(call: Call, uri: unknown, house: Generation): Promise<Outcome | undefined> {
+    if (this.#isClosed) return undefined;
     if (house !== this.#current()) return this.#addAfterReload(call, uri);
-    const subscription = this.#byUri.get(uri) ?? { call };
-    if (!this.#byUri.has(uri) && this.#byUri.size >= MAX_SUBSCRIPTIONS) {
-      const { identity, method } = call;
-      return this.#current().recorder.refuse(
-        { identity, method },
-        refuse("rate_limited", `At most ${MAX_SUBSCRIPTIONS} resources can be followed at once.`),
-      );
-    }
-    subscription.call = call;
+    if (!hasRoomFor(uri, this.uris))
+      return house.recorder.refuse({ identity: call.identity, method: call.method }, TOO_MANY_SUBSCRIPTIONS);
+    const subscription = Object.assign(this.#byUri.get(uri) ?? {}, { call: detached(call) });
     this.#byUri.set(uri, subscription);
     const attempt = {};
     const refusal = await this.#watch(uri, subscription, attempt);
@@ -58,9 +91,10 @@ export class Subscriptions {
 
   /** Follows a resource that was allowed earlier, for as long as it is still allowed. */
   adopt(call: Call, uri: unknown): Promise<void> {
+    if (this.#isClosed) return Promise.resolve();
     const subscription = Object.assign(this.#byUri.get(uri) ?? {}, { call });
     this.#byUri.set(uri, subscription);
-    return this.#renew(uri, subscription, FIRST_RETRY_MS);
+    return this.#queueRenewal(uri, subscription, FIRST_RETRY_MS);
   }
 
   async decideAgain(identity: Identity): Promise<void> {
@@ -72,7 +106,9 @@ export class Subscriptions {
     this.#byUri.delete(uri);
   }
 
-  clear(): void {
+  /** Also ends any that are still on their way. */
+  close(): void {
+    this.#isClosed = true;
     for (const uri of this.uris) this.remove(uri);
   }
 
@@ -85,6 +121,18 @@ export class Subscriptions {
       : this.add({ ...call, identity }, uri, house);
   }
 
+  /** One begins in each turn of the event loop, since a single request can ask for all of them. */
+  #queueRenewal(uri: unknown, subscription: Subscription, retryMs: number): Promise<void> {
+    if (subscription.queued) return subscription.queued;
+    subscription.attempt = undefined;
+    this.#lastTurn = this.#lastTurn.then(() => nextTurn());
+    subscription.queued = this.#lastTurn.then(() => {
+      subscription.queued = undefined;
+      return this.#renew(uri, subscription, retryMs);
+    });
+    return subscription.queued;
+  }
+
   async #renew(uri: unknown, subscription: Subscription, retryMs: number): Promise<void> {
     if (this.#byUri.get(uri) !== subscription) return;
     if (subscription.call.identity.expiresAt <= Date.now()) return this.remove(uri);
@@ -95,7 +143,8 @@ export class Subscriptions {
     if (refusal.kind !== "refusal" || !PASSING.test(refusal.reason)) return this.remove(uri);
     after(
       retryMs,
-      () => subscription.attempt === attempt && this.#renew(uri, subscription, Math.min(retryMs * 2, MAX_RETRY_MS)),
+      () =>
+        subscription.attempt === attempt && this.#queueRenewal(uri, subscription, Math.min(retryMs * 2, MAX_RETRY_MS)),
     );
   }
 
@@ -108,7 +157,7 @@ export class Subscriptions {
     subscription.attempt = attempt;
     const watching = await this.#current().pipeline.watch(subscription.call, uri, {
       onUpdate: (params) => isLatest() && this.#deliver(params),
-      onLost: () => after(FIRST_RETRY_MS, () => isLatest() && this.#renew(uri, subscription, FIRST_RETRY_MS)),
+      onLost: () => after(FIRST_RETRY_MS, () => isLatest() && this.#queueRenewal(uri, subscription, FIRST_RETRY_MS)),
     });
     if (typeof watching !== "function") return watching;
     if (isLatest()) {

@@ -6,11 +6,29 @@ import { parseMessage } from "../json/parse.js";
 import type { Members } from "../json/types.js";
 import type { Log } from "../log.js";
 import type { Secret } from "../secret.js";
-import * as scripts from "./redis-scripts.js";
-import { type Count, type SessionFields, type Store, StoreUnavailable } from "./store.js";
+import { RedisSessions, type ScriptArgument } from "./redis-sessions.js";
+import { type Count, type SessionStore, type Store, StoreUnavailable } from "./store.js";
 
 const TIMEOUT_MS = 2000;
 const PULSE_MS = 1000;
+
+/** Key: the count. Argument: the window. One script, so that replicas cannot interleave. */
+const COUNT = `
+  local calls = redis.call("INCR", KEYS[1])
+  if calls == 1 then redis.call("PEXPIRE", KEYS[1], ARGV[1]) end
+  return { calls, redis.call("PTTL", KEYS[1]) }`;
+
+/** Never written. They lie in different hash slots, so every node of a cluster refuses a script that names both. */
+const PROBE_KEYS = ["gatewright:probe:a", "gatewright:probe:b"];
+
+const CLUSTER_ERROR = /^(CROSSSLOT|CLUSTERDOWN|MOVED|ASK) |in cluster mode/;
+
+const NEWS = {
+  working: "Redis is connected.",
+  failing: "Redis cannot be used, so what needs it is refused.",
+  cluster:
+    "The Redis address is a node of a Redis Cluster, which is not supported. Use one primary without cluster mode.",
+} as const;
 
 interface Envelope {
   readonly replica: string;
@@ -49,6 +67,10 @@ export async function connectRedis(url: string, secret: Secret, log: Log): Promi
 
 /** Names are keyed digests and messages are sealed: Redis shows no caller, and gateways with other secrets stay apart. */
 class RedisStore implements Store {
+  readonly sessions: SessionStore = new RedisSessions({
+    key: (kind, name) => this.#key(kind, name),
+    run: (script, keys, ...args) => this.#run(script, keys, ...args),
+  });
   readonly #commands: Redis;
   readonly #subscriber: Redis;
   readonly #secret: Secret;
@@ -56,7 +78,7 @@ class RedisStore implements Store {
   readonly #channel: string;
   readonly #replica = randomUUID();
   readonly #pulse = setInterval(() => this.#check(), PULSE_MS).unref();
-  #isWorking: boolean | undefined;
+  #health: keyof typeof NEWS | undefined;
 
   constructor(url: string, secret: Secret, log: Log) {
     this.#secret = secret;
@@ -69,7 +91,7 @@ class RedisStore implements Store {
   }
 
   get isReady(): boolean {
-    return this.#isWorking === true && this.#commands.status === "ready";
+    return this.#health === "working" && this.#commands.status === "ready";
   }
 
   async connect(): Promise<void> {
@@ -78,7 +100,7 @@ class RedisStore implements Store {
   }
 
   async count(key: string, windowMs: number): Promise<Count> {
-    const [calls, resetsInMs] = await this.#run<[number, number]>(scripts.COUNT, [this.#key("rate", key)], windowMs);
+    const [calls, resetsInMs] = await this.#run<[number, number]>(COUNT, [this.#key("rate", key)], windowMs);
     return { calls, resetsInMs };
   }
 
@@ -88,37 +110,6 @@ class RedisStore implements Store {
 
   async takeTicket(key: string): Promise<boolean> {
     return (await available(this.#commands.del(this.#key("ticket", key)))) === 1;
-  }
-
-  async openSession(
-    caller: string,
-    id: string,
-    fields: SessionFields,
-    lifetimeMs: number,
-    limit: number,
-  ): Promise<boolean> {
-    const pairs = Object.entries(fields).flat();
-    return (
-      (await this.#run(scripts.OPEN_SESSION, this.#sessionKeys(caller, id), id, lifetimeMs, limit, ...pairs)) === 1
-    );
-  }
-
-  async findSession(caller: string, id: string, lifetimeMs?: number): Promise<SessionFields | undefined> {
-    const pairs = await this.#run<string[]>(scripts.FIND_SESSION, this.#sessionKeys(caller, id), id, lifetimeMs);
-    const entries = pairs.flatMap((field, index) => (index % 2 === 0 ? [[field, pairs[index + 1]]] : []));
-    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-  }
-
-  setSessionField(caller: string, id: string, field: string, value: string | undefined): Promise<void> {
-    return this.#run(scripts.SET_SESSION_FIELD, this.#sessionKeys(caller, id), field, value);
-  }
-
-  endSession(caller: string, id: string): Promise<void> {
-    return this.#run(scripts.END_SESSION, this.#sessionKeys(caller, id), id);
-  }
-
-  countSessions(caller: string): Promise<number> {
-    return this.#run(scripts.COUNT_SESSIONS, [this.#key("sessions", caller)]);
   }
 
   async broadcast(text: string): Promise<void> {
@@ -142,7 +133,8 @@ class RedisStore implements Store {
 
   /** A write, because a server that is full or read-only still answers PING. It also finds a connection that went dead. */
   async #check(): Promise<void> {
-    const checks = [this.count(this.#replica, PULSE_MS), this.#subscriber.subscribe(this.#channel)];
+    const pulse = this.#run(COUNT, [this.#key("rate", this.#replica), ...PROBE_KEYS], PULSE_MS);
+    const checks = [pulse, this.#subscriber.subscribe(this.#channel)];
     await Promise.all(checks).then(
       () => this.#note(undefined),
       (error: unknown) => this.#note(error),
@@ -150,22 +142,19 @@ class RedisStore implements Store {
   }
 
   #note(error: unknown): void {
-    const isWorking = error === undefined;
-    if (isWorking === this.#isWorking) return;
-    this.#isWorking = isWorking;
-    if (isWorking) this.#log.info({}, "Redis is connected.");
-    else this.#log.error({ cause: messageOf(error) }, "Redis cannot be used, so what needs it is refused.");
+    const cause = error === undefined ? undefined : messageOf(error);
+    const health = cause === undefined ? "working" : CLUSTER_ERROR.test(cause) ? "cluster" : "failing";
+    if (health === this.#health) return;
+    this.#health = health;
+    if (cause === undefined) this.#log.info({}, NEWS[health]);
+    else this.#log.error({ cause }, NEWS[health]);
   }
 
   #key(kind: string, name: string): string {
     return `gatewright:${kind}:${this.#secret.digest(`store\n${name}`)}`;
   }
 
-  #sessionKeys(caller: string, id: string): string[] {
-    return [this.#key("sessions", caller), this.#key("session", `${caller}\n${id}`)];
-  }
-
-  #run<Reply>(script: string, keys: readonly string[], ...args: (string | number | undefined)[]): Promise<Reply> {
+  #run<Reply>(script: string, keys: readonly string[], ...args: ScriptArgument[]): Promise<Reply> {
     const given = args.filter((argument) => argument !== undefined);
     return available(this.#commands.eval(script, keys.length, ...keys, ...given) as Promise<Reply>);
   }

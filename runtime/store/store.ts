@@ -6,6 +6,19 @@ export type Soon<Value> = Value | Promise<Value>;
 
 export type SessionFields = Readonly<Record<string, string>>;
 
+export interface SessionRef {
+  /** Sessions are kept under their caller, so no other can name them or push them out. */
+  readonly caller: string;
+  readonly key: string;
+  /** Until then its id is valid, so an end must be remembered. In milliseconds since the epoch. */
+  readonly expiresAt: number;
+}
+
+export interface SessionLimits {
+  readonly timeoutMs: number;
+  readonly maxSessions: number;
+}
+
 export interface Count {
   readonly calls: number;
   readonly resetsInMs: number;
@@ -14,27 +27,42 @@ export interface Count {
 /** A store that cannot be reached rejects with this, and whatever needs it is refused. */
 export class StoreUnavailable extends Error {}
 
+/** Background work is simply done again, or done without, when the store is back. */
+export function ignoreOutage(error: unknown): void {
+  if (!(error instanceof StoreUnavailable)) throw error;
+}
+
 export const STORE_UNAVAILABLE: Refusal = refuse(
   "store_unavailable",
   "The gateway's shared store cannot be reached. Try again later.",
 );
 
+/**
+ * Each caller's live sessions, and those that have ended: by `end`, or by timing out. Past `maxSessions` the idlest is
+ * dropped, which does not end it.
+ */
+export interface SessionStore {
+  open(ref: SessionRef, limits: SessionLimits): Soon<void>;
+  /** Its fields, unless it has ended. Starts its timeout again, and puts one that is not live back with `fields`. */
+  use(ref: SessionRef, fields: SessionFields, limits: SessionLimits): Soon<SessionFields | undefined>;
+  /** Its fields, if it is live. */
+  find(ref: SessionRef): Soon<SessionFields | undefined>;
+  /** `undefined` removes the field. */
+  setField(ref: SessionRef, field: string, value: string | undefined): Soon<void>;
+  end(ref: SessionRef): Soon<void>;
+  /** How many are live. */
+  count(caller: string): Soon<number>;
+}
+
 /** What replicas share: rate counts, confirmations and legacy sessions. */
 export interface Store {
   readonly isReady: boolean;
+  readonly sessions: SessionStore;
   /** Counts one call in a window that starts with its first call. */
   count(key: string, windowMs: number): Soon<Count>;
   putTicket(key: string, lifetimeMs: number): Soon<void>;
   /** True for exactly one taker. */
   takeTicket(key: string): Soon<boolean>;
-  /** False if the caller already has `limit` sessions. Sessions are kept under their caller, so no other can name them. */
-  openSession(caller: string, id: string, fields: SessionFields, lifetimeMs: number, limit: number): Soon<boolean>;
-  /** The session's fields, if it lives. With `lifetimeMs` it lives that much longer from now. */
-  findSession(caller: string, id: string, lifetimeMs?: number): Soon<SessionFields | undefined>;
-  /** `undefined` removes the field. */
-  setSessionField(caller: string, id: string, field: string, value: string | undefined): Soon<void>;
-  endSession(caller: string, id: string): Soon<void>;
-  countSessions(caller: string): Soon<number>;
   /** Tells the other replicas. */
   broadcast(message: string): Soon<void>;
   onBroadcast(listener: (message: Members) => void): void;

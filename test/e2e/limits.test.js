@@ -111,15 +111,6 @@ describe("each caller's", () => {
     expect((await g.call("echo", {})).content).toBe("{}");
   });
 
-  test("sessions", async () => {
-    const g = await limited({ sessions: 2 });
-    const sessions = await times(5, () => g.session());
-    expect(sessions.map(({ opened }) => opened.status).toSorted()).toEqual([200, 200, 429, 429, 429]);
-    expect((await g.session({ as: await g.token() })).opened.status).toBe(200);
-    await sessions.find(({ id }) => id).end();
-    expect((await g.session()).opened.status).toBe(200);
-  });
-
   test("streams, of both eras together", async () => {
     const g = await limited({ streams: 2 });
     const listen = (as) => g.rpc("subscriptions/listen", LISTS, { as, stream: true });

@@ -204,9 +204,10 @@ test("an id keeps its digits", async () => {
   expect(text).toContain('"id":9007199254740993,');
 });
 
-test("a request with no revision and no session is refused", async () => {
+test("a modern request that has lost its revision is not served as an older one", async () => {
   const forwarded = upstream.calls().length;
-  const { status } = await post({ id: 1, method: "tools/call", params: { name: "read", arguments: OWN } });
+  const params = { name: "read", arguments: OWN, _meta: { [CAPABILITIES]: {} } };
+  const { status } = await post({ id: 1, method: "tools/call", params });
   expect([status, upstream.calls().length]).toEqual([400, forwarded]);
 });
 

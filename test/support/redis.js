@@ -7,13 +7,13 @@ import { eventually } from "./gateway.js";
 import { freePort } from "./ports.js";
 import { afterFile, workspace } from "./workspace.js";
 
-export async function startRedis() {
+export async function startRedis(flags = []) {
   const [port, password, { dir }] = [await freePort(), "redis-password", workspace()];
   const url = `redis://:${password}@127.0.0.1:${port}`;
   const settings = ["--port", port, "--bind", "127.0.0.1", "--requirepass", password, "--appendonly", "yes"];
   let server;
   const start = async () => {
-    server = spawn("redis-server", settings.map(String), { cwd: dir });
+    server = spawn("redis-server", [...settings, ...flags].map(String), { cwd: dir });
     let log = "";
     server.stdout.on("data", (chunk) => (log += chunk));
     await once(server, "spawn");

@@ -62,10 +62,18 @@ describe("two replicas", () => {
     expect(servedOf(await tenTimes(await askOnA()))).toBe(1);
   });
 
-  test("hold a rate and the number of sessions between them", async () => {
+  test("hold a rate between them", async () => {
     const as = await newUser();
     expect(servedOf(await tenTimes((g) => g.call("rare", {}, { as })))).toBe(5);
-    expect((await tenTimes((g) => g.session({ as }))).filter(({ id }) => id)).toHaveLength(3);
+  });
+
+  test("serve more sessions than they keep, and end each for both", async () => {
+    const as = await newUser();
+    const ids = (await tenTimes((g) => g.session({ as }))).map(({ id }) => id);
+    const statuses = (g) => Promise.all(ids.map(async (id) => (await g.resume(id, as).rpc("ping")).status));
+    expect([...(await statuses(a)), ...(await statuses(b))]).toEqual(Array(20).fill(200));
+    await Promise.all(ids.map((id, index) => either(index).resume(id, as).end()));
+    expect([...(await statuses(a)), ...(await statuses(b))]).toEqual(Array(20).fill(404));
   });
 
   test("lose no session with one of them, and keep it from other callers", async () => {
@@ -83,6 +91,17 @@ describe("two replicas", () => {
     const { id } = await eventually(() => call.messages[0] ?? Promise.reject(new Error("no question yet")));
     await onB.post({ id, result: YES });
     expect((await call.ended).content).toBe("{}");
+  });
+
+  test("pass on no answer to a question that was not asked", async () => {
+    const published = async () => /cmdstat_publish:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))?.[1];
+    const [, onB] = await sharedSession();
+    const before = await published();
+    const large = "x".repeat(100_000);
+    await onB.post({ id: "unasked", result: { large } });
+    await onB.post({ method: "notifications/cancelled", params: { requestId: large } });
+    await onB.rpc("resources/unsubscribe", { uri: large });
+    expect(await published()).toBe(before);
   });
 
   test("hand over a cancellation", async () => {

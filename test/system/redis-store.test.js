@@ -1,0 +1,62 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { Secret } from "../../runtime/secret.ts";
+import { connectRedis } from "../../runtime/store/redis.ts";
+import { eventually, startGateway, tool } from "../support/gateway.js";
+import { unreadiness } from "../support/operating.js";
+import { freePort } from "../support/ports.js";
+import { startRedis } from "../support/redis.js";
+import { testSessionStore } from "../support/session-store-contract.js";
+import { afterFile } from "../support/workspace.js";
+
+describe("sessions in Redis", () => {
+  let redis;
+  let store;
+  beforeAll(async () => {
+    redis = await startRedis();
+    store = await connectRedis(redis.url, new Secret(), { info() {}, error() {} });
+    afterFile(() => store.close());
+  });
+
+  testSessionStore(() => store.sessions);
+
+  test("leave only keys that expire", async () => {
+    const keys = await redis.command("KEYS", "*");
+    expect(keys.map((key) => key.split(":")[1])).toEqual(expect.arrayContaining(["live", "ended", "session"]));
+    expect(await Promise.all(keys.map((key) => redis.command("PTTL", key)))).not.toContain(-1);
+  });
+});
+
+describe("pointed at a Redis Cluster, the gateway says so", () => {
+  const SAYS_SO = expect.objectContaining({ message: expect.stringContaining("Redis Cluster") });
+  const start = (redis) => startGateway({ read: tool() }, { redis, env: { GATEWRIGHT_SECRET: "0123456789abcdef" } });
+  let node;
+  beforeAll(async () => {
+    const bus = await freePort();
+    node = await startRedis(["--cluster-enabled", "yes", "--cluster-port", bus]);
+  });
+
+  const expectComplaint = async (url) => {
+    const gateway = await start(url);
+    expect(gateway.logged).toContainEqual(SAYS_SO);
+    expect(await unreadiness(gateway.url)).toEqual(["store_unavailable"]);
+    expect((await gateway.session()).opened.status).toBe(503);
+  };
+
+  test("before it has slots", () => expectComplaint(node.url));
+
+  test("when one node has every slot, and commands on one key work", async () => {
+    await node.command("CLUSTER", "ADDSLOTSRANGE", 0, 16383);
+    await eventually(async () => expect(await node.command("GET", "key")).toBe(null));
+    await expectComplaint(node.url);
+  });
+
+  test("when the address names a database", () => expectComplaint(`${node.url}/1`));
+
+  test("when it was down at the start", async () => {
+    await node.stop();
+    const { logged } = await start(node.url);
+    expect(logged).not.toContainEqual(SAYS_SO);
+    await node.start();
+    await eventually(() => expect(logged).toContainEqual(SAYS_SO));
+  });
+});
