@@ -49,3 +49,9 @@ test("each other value has a version of its own", () => {
   ].map(versionWith);
   expect(new Set(versions).size).toBe(versions.length);
 });
+
+test("a catalog with an issuer, a pattern and an exchange has the version that 0.1.0 gave it", () => {
+  expect(versionWith({ auth: { exchange: EXCHANGE } })).toBe(
+    "sha256:db62960f8fa58a6e9d779104245f40d527b7f0a301e641eac1645e10e9fb9996",
+  );
+});
