@@ -19,5 +19,5 @@ export {
 } from "./policy/operators/structure.js";
 export { EACH } from "./policy/paths.js";
 export type { Route, Validator } from "./policy/routes.js";
-export { countCodePoints, hasRepeats, isSameJson } from "./policy/validator-support.js";
+export { validator } from "./schema/validation/validator.js";
 export type { Access, AuthorizerSettings, Definition, EdgeSettings, UpstreamSettings } from "./settings.js";

@@ -30,14 +30,3 @@ export function compileRedaction(pattern: string): (text: string, replacement: s
     return copied === 0 ? text : redacted + text.slice(copied);
   };
 }
-
-/** A schema's `pattern`, in linear time. The generator uses it for each pattern that RE2 can express. */
-export function linearPattern(pattern: string): { test(value: string): boolean } {
-  let expression: RE2JS | undefined;
-  return {
-    test(value) {
-      expression ??= RE2JS.compile(RE2JS.translateRegExp(pattern));
-      return expression.matcher(value).find();
-    },
-  };
-}

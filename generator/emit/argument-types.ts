@@ -1,13 +1,11 @@
 import { isObject, type Members, ownMember } from "../../runtime/json/types.js";
 import type { GuardedItem } from "../model/policy.js";
+import { listOf, membersOf, resolveReference } from "../model/schema/subschemas.js";
 import { commentText, propertyKey } from "./code/escape.js";
 import { enclose, indent, literal } from "./code/literal.js";
 
 /** Past this many nested schemas a type is `unknown`, which also ends recursive and exponential references. */
 const MAX_SCHEMAS = 2000;
-
-const membersOf = (value: unknown): Members => (isObject(value) ? value : {});
-const listOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
 /** The arguments that a policy sees: those that a call may send, and those that the gateway fills in. */
 export function typedNamesOf({ validationSchema, inputSchema, policy }: GuardedItem): Set<string> {
@@ -71,9 +69,9 @@ class TypeWriter {
     if (Array.isArray(values))
       return values.map((value) => (value !== null && typeof value === "object" ? "unknown" : literal(value)));
     if (schema.type !== undefined) {
-      return [schema.type, schema.nullable === true ? "null" : []].flat().map((type) => this.#named(type, schema));
+      return [schema.type].flat().map((type) => this.#named(type, schema));
     }
-    if (typeof schema.$ref === "string") return this.#alternatives(this.#resolve(schema.$ref));
+    if (typeof schema.$ref === "string") return this.#alternatives(resolveReference(this.#root, schema.$ref));
     const branches = schema.anyOf ?? schema.oneOf;
     if (Array.isArray(branches)) return branches.flatMap((branch) => this.#alternatives(branch));
     return this.#alternatives(listOf(schema.allOf)[0]);
@@ -85,14 +83,5 @@ class TypeWriter {
     if (type !== "array") return String(type);
     const element = schema.prefixItems ? "unknown" : this.#type(schema.items);
     return /^\w+$/.test(element) ? `readonly ${element}[]` : `readonly (${element})[]`;
-  }
-
-  #resolve(reference: string): unknown {
-    if (!reference.startsWith("#/")) return undefined;
-    const names = reference.slice(2).split("/");
-    return names.reduce<unknown>(
-      (at, name) => ownMember(at, name.replaceAll("~1", "/").replaceAll("~0", "~")),
-      this.#root,
-    );
   }
 }

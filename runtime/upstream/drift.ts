@@ -1,46 +1,26 @@
-import { Fault, type Headers } from "../channel/channel.js";
-import { digestOf } from "../json/canonical.js";
-import { stringifyJson } from "../json/exact.js";
+import type { Headers } from "../channel/channel.js";
 import { ownMember } from "../json/types.js";
-import { schemaMeaning } from "../policy/schema-meaning.js";
+import { entryName, listEntries, TOOL_LIST } from "../pagination.js";
+import { schemaDigest } from "../schema/digest.js";
 import type { Connection } from "./connection.js";
 
 const FRESH_MS = 5 * 60_000;
-const MAX_PAGES = 10_000;
-/** Of names, digests and cursors together: room for a hundred thousand tools. */
-const MAX_CHARACTERS = 16 * 1024 * 1024;
 
 /** The digest of each tool's input schema. A name that is listed twice with two schemas has none that could match. */
-async function listSchemas(connection: Connection, headers: Headers): Promise<Map<unknown, string>> {
-  const digests = new Map<unknown, string>();
-  const cursors = new Set<unknown>();
-  let cursor: unknown;
-  let characters = 0;
-  do {
-    if (cursors.has(cursor) || cursors.add(cursor).size > MAX_PAGES || characters > MAX_CHARACTERS)
-      throw new Fault("upstream_invalid", "Its list of tools does not end");
-    const answer = await connection.ask("tools/list", { cursor }, headers);
-    if (answer.kind === "error")
-      throw new Fault("upstream_unavailable", `It does not list its tools: ${answer.error.message}`);
-    if (!Array.isArray(answer.result.tools)) throw new Fault("upstream_invalid", "Its list of tools is no list");
-    for (const tool of answer.result.tools) {
-      // The lock holds JavaScript's numbers, so `1.0` and `1` are one bound.
-      const digest = digestOf(schemaMeaning(JSON.parse(stringifyJson(ownMember(tool, "inputSchema")))));
-      const name = ownMember(tool, "name");
-      characters += stringifyJson(name).length + digest.length;
-      digests.set(name, (digests.get(name) ?? digest) === digest ? digest : "ambiguous");
-    }
-    const next = answer.result.nextCursor ?? undefined;
-    characters += stringifyJson(next).length;
-    // An empty cursor is a cursor. Some servers write it for none, and then give it again.
-    cursor = next === "" && cursors.has(next) ? undefined : next;
-  } while (cursor !== undefined);
+async function listSchemas(connection: Connection, headers: Headers): Promise<Map<string, string>> {
+  const digests = new Map<string, string>();
+  for await (const tool of listEntries((params) => connection.ask("tools/list", params, headers), TOOL_LIST)) {
+    const name = entryName(tool, TOOL_LIST);
+    if (name === undefined) continue;
+    const digest = schemaDigest(ownMember(tool, "inputSchema"));
+    digests.set(name, (digests.get(name) ?? digest) === digest ? digest : "ambiguous");
+  }
   return digests;
 }
 
 /** What an upstream lists now, to compare with the lock. An old view is renewed by the next call that needs it. */
 export class LiveSchemas {
-  #digests = new Map<unknown, string>();
+  #digests = new Map<string, string>();
   #freshUntil = 0;
   #changes = 0;
   #listing: Promise<void> | undefined;

@@ -1,28 +1,31 @@
-import type { JsonObject } from "../../../runtime/json/types.js";
+import type { JsonObject, JsonValue } from "../../../runtime/json/types.js";
 import type { Effect } from "../../../runtime/policy/routes.js";
 import type { Node } from "../../catalog/node.js";
 import type { Location } from "../../diagnostics/location.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { GuardedItem, ItemKind, Policy } from "../policy.js";
+import { clientInputSchema, presentableSchema } from "../schema/client-schemas.js";
 import { closedSchema, listedSchema } from "../schema/closing.js";
-import { flawsOf, ignoredKeywords } from "../schema/flaws.js";
+import { ignoredKeywords } from "../schema/ignored-keywords.js";
+import { promptListing, toolListing } from "../schema/listings.js";
 import { paramHeadersOf } from "../schema/param-headers.js";
+import { lacksInputSchema, NO_INPUT_SCHEMA } from "../schema/problems.js";
+import { readInputSchema } from "../schema/read-schema.js";
 import { listOf, membersOf } from "../schema/subschemas.js";
 import type { Context } from "./context.js";
 
 /** What an entry is a policy for. */
 export interface Definition {
-  /** As the upstream would list it. */
+  /** As the upstream would list it, less what clients would refuse. */
   readonly listed: JsonObject;
+  readonly written: JsonValue;
+  /** `written`, normalised. */
   readonly input: JsonObject;
   readonly pinned: boolean;
 }
 
-const RESOURCE: Definition = {
-  listed: {},
-  input: { type: "object", properties: { uri: { type: "string" } }, required: ["uri"] },
-  pinned: false,
-};
+const URI_SCHEMA = { type: "object", properties: { uri: { type: "string" } }, required: ["uri"] };
+const RESOURCE: Definition = { listed: {}, written: URI_SCHEMA, input: URI_SCHEMA, pinned: false };
 
 /** The definition of an entry with a policy, or `undefined` if it has none that can be enforced. */
 export function readDefinition(
@@ -33,11 +36,21 @@ export function readDefinition(
   at: Location,
 ): Definition | undefined {
   if (kind === "resource") return RESOURCE;
-  if (kind === "prompt") return pinned && { listed: pinned, input: promptSchema(pinned), pinned: true };
+  return kind === "tool" ? readTool(context, node, pinned, at) : pinned && readPrompt(context, pinned, at);
+}
+
+function readPrompt(context: Context, pinned: JsonObject, at: Location): Definition {
+  const { listing, problems } = promptListing(pinned);
+  reportProblems(context, problems, at);
+  const schema = promptSchema(listing);
+  return { listed: listing, written: schema, input: schema, pinned: true };
+}
+
+function readTool(context: Context, node: Node, pinned: JsonObject | undefined, at: Location): Definition | undefined {
   const own = node.get("input");
   if (node.isUnreadable("input") || own?.isSound === false || !(own || pinned)) return undefined;
-  const input = membersOf(own?.value ?? pinned?.inputSchema);
-  const flaws = flawsOf(input);
+  const written = own?.value ?? pinned?.inputSchema ?? null;
+  const { schema: input, flaws } = readInputSchema(written);
   for (const { problem, pointer } of flaws) {
     const fix = own ? "Correct the schema." : "Give the tool a corrected schema under input, or refuse it with deny.";
     context.report.add(
@@ -47,19 +60,43 @@ export function readDefinition(
       fix,
     );
   }
-  if (own && flaws.length === 0) verifyKeywords(context, own, input);
+  if (flaws.length > 0) return undefined;
+  if (own) verifyKeywords(context, own);
+  else if (pinned && lacksInputSchema(pinned)) {
+    reportProblems(context, [NO_INPUT_SCHEMA], at, "If it has arguments, write their schema under input.");
+  }
   const description = node.get("description")?.text;
-  const listed = { ...pinned, ...(description !== undefined && { description }) };
-  return flaws.length > 0 ? undefined : { listed, input, pinned: !own };
+  const { listing, problems } = toolListing({ ...pinned, ...(description !== undefined && { description }) });
+  reportProblems(context, problems, at);
+  return { listed: listing, written, input, pinned: !own };
+}
+
+function reportProblems(
+  { report }: Context,
+  problems: readonly string[],
+  at: Location,
+  fix = "Have the server corrected, and run gatewright sync.",
+): void {
+  for (const problem of problems)
+    report.add("broken-definition", at, `The pinned definition is broken. ${problem}`, fix);
 }
 
 /** Only a schema in the catalog: a pinned one's oddities are its server's. */
-function verifyKeywords({ report }: Context, schema: Node, input: JsonObject): void {
-  for (const { pointer, known } of ignoredKeywords(input)) {
-    const keyword = pointer.at(-1) ?? "";
+function verifyKeywords({ report }: Context, schema: Node): void {
+  for (const { pointer, known } of ignoredKeywords(membersOf(schema.value))) {
+    const [keyword = "", at] = [pointer.at(-1), placeIn(schema, pointer)];
+    if (!known) {
+      report.add(
+        "no-effect",
+        at,
+        `${quote(keyword)} has no value, so it is not enforced.`,
+        "Give it one, or remove it.",
+      );
+      continue;
+    }
     const fix = report.suggest(keyword, known, "Put an argument under properties, and start a note's key with x-.");
     const message = `${quote(keyword)} is no keyword of this JSON Schema dialect, so it is not enforced.`;
-    report.add("unknown-keyword", placeIn(schema, pointer), message, fix);
+    report.add("unknown-keyword", at, message, fix);
   }
 }
 
@@ -79,44 +116,41 @@ function promptSchema(prompt: JsonObject): JsonObject {
 type Description = Pick<
   GuardedItem,
   "description" | "inputSchema" | "validationSchema" | "listing" | "pinned" | "paramHeaders"
->;
+> & { readonly writtenSchema: JsonValue };
 
 /** What clients are told of an item, and what their calls must fit. */
 export function describe(
   kind: ItemKind,
   name: string,
-  { listed, input, pinned }: Definition,
+  { listed, written, input, pinned }: Definition,
   policy: Policy,
 ): Description {
   const owned = [...policy.set, ...policy.hide].map((argument) => argument.name);
-  const schema = listedSchema(input, owned);
   const listings = {
-    tool: () => toolListing(name, withoutNulls(listed), schema, policy.effect),
-    prompt: () => promptListing(name, withoutNulls(listed)),
+    tool: () => listedTool(name, listed, listedSchema(presentableSchema(written, input), owned), policy.effect),
+    prompt: () => ({ ...listed, name }),
     resource: () => ({}),
   };
   return {
     description: typeof listed.description === "string" ? listed.description : undefined,
-    inputSchema: input,
-    validationSchema: closedSchema(schema, owned),
+    writtenSchema: written,
+    inputSchema: membersOf(written),
+    validationSchema: closedSchema(listedSchema(input, owned), owned),
     listing: listings[kind](),
     pinned,
     paramHeaders: paramHeadersOf(input),
   };
 }
 
-function toolListing(name: string, listed: JsonObject, inputSchema: JsonObject, effect: Effect): JsonObject {
-  // `execution` offers to run the tool as a task, and the gateway serves no tasks.
-  const { name: _, execution, annotations, ...kept } = listed;
+function listedTool(name: string, listed: JsonObject, schema: JsonObject, effect: Effect): JsonObject {
+  const { name: _, annotations, ...kept } = listed;
   const hints = { readOnlyHint: effect === "read", destructiveHint: effect === "destructive" };
-  return { name, ...kept, inputSchema, annotations: { ...withoutNulls(annotations), ...hints } };
+  return {
+    name,
+    ...kept,
+    inputSchema: clientInputSchema(schema),
+    annotations: { ...membersOf(annotations), ...hints },
+  };
 }
 
-function promptListing(name: string, listed: JsonObject): JsonObject {
-  return { ...listed, name, ...(Array.isArray(listed.arguments) && { arguments: listed.arguments.map(withoutNulls) }) };
-}
-
-/** Some servers send `null` for what they leave out. One such member makes the official clients reject a whole list. */
-export function withoutNulls(definition: unknown): JsonObject {
-  return Object.fromEntries(Object.entries(membersOf(definition)).filter(([, value]) => value !== null));
-}
+export { templateListing as withoutNulls } from "../schema/listings.js";

@@ -1,4 +1,6 @@
-import { isObject, type JsonObject, type JsonValue, ownMember } from "../../../runtime/json/types.js";
+import { isObject, type JsonObject, type JsonValue } from "../../../runtime/json/types.js";
+import { DEFINITIONS } from "../../../runtime/schema/keywords.js";
+import { referenceTo } from "../../../runtime/schema/subschemas.js";
 import { listOf, membersOf, pointerOf, resolveReference, subschemasOf } from "./subschemas.js";
 import { shapeAt } from "./walk.js";
 
@@ -32,16 +34,23 @@ export function listedSchema(input: JsonObject, owned: readonly string[]): JsonO
   return { ...membersOf(strip(root)), type: "object" };
 }
 
-/** Schemas made from zod refer to an earlier argument's schema in place of repeating it. Those move to `$defs`. */
+/** Schemas made from zod refer to an earlier argument's schema in place of repeating it. Those are copied to `$defs`. */
 function withReferencesKept(input: JsonObject, owned: readonly string[]): JsonObject {
   const root = structuredClone(input) as Record<string, JsonValue>;
+  const definitions = { ...membersOf(root.$defs) };
+  const names = new Map<unknown, string>();
   for (const { schema } of subschemasOf(root)) {
-    const { $ref } = membersOf(schema);
-    const [keyword, name = ""] = pointerOf($ref) ?? [];
-    if (keyword !== "properties" || !owned.includes(name)) continue;
-    root.$defs = { ...membersOf(root.$defs), [`argument-${name}`]: ownMember(root.properties, name) as JsonValue };
-    Object.assign(membersOf(schema), { $ref: `${$ref}`.replace("#/properties/", "#/$defs/argument-") });
+    const pointer = pointerOf(membersOf(schema).$ref) ?? [];
+    const end = pointer.findIndex((key, index) => pointer[index - 1] === "properties" && owned.includes(key)) + 1;
+    if (end === 0 || DEFINITIONS.includes(pointer[0] ?? "")) continue;
+    const argument = resolveReference(root, referenceTo(pointer.slice(0, end))) as JsonValue;
+    let name = names.get(argument) ?? `argument-${pointer[end - 1]}`;
+    while (!names.has(argument) && Object.hasOwn(definitions, name)) name += "_";
+    names.set(argument, name);
+    definitions[name] = argument;
+    Object.assign(membersOf(schema), { $ref: referenceTo(["$defs", name, ...pointer.slice(end)]) });
   }
+  if (names.size > 0) root.$defs = definitions;
   return root;
 }
 

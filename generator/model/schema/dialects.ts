@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type { Ajv, Options } from "ajv";
 import type { JsonObject } from "../../../runtime/json/types.js";
+import { isMultipleOf } from "../../../runtime/schema/validation/scalars.js";
 
 export type Dialect = "draft-07" | "2019-09" | "2020-12";
 
@@ -13,18 +14,18 @@ const DIALECTS: ReadonlyMap<unknown, Dialect> = new Map([
 
 const MODULES = { "draft-07": "ajv", "2019-09": "ajv/dist/2019.js", "2020-12": "ajv/dist/2020.js" };
 
-/** The dialect that `$schema` names, which is 2020-12 if there is none, or `undefined` if it cannot be enforced. */
+/** The dialect that Ajv and the official clients take `$schema` for, which is 2020-12 if there is none. */
 export function dialectOf({ $schema }: JsonObject): Dialect | undefined {
   if ($schema === undefined) return "2020-12";
   const url = typeof $schema === "string" ? /^https?:\/\/json-schema\.org\/(.+)\/schema#?$/.exec($schema) : null;
   return DIALECTS.get(url?.[1]);
 }
 
-/** A compiler for tools' input schemas. As in JSON Schema itself, formats and unknown keywords only annotate. */
+/** A second reading of tools' schemas, beside the runtime's own. As in JSON Schema itself, formats and unknown keywords only annotate. */
 export function createAjv(dialect: Dialect, options: Options = {}): Ajv {
   // Loaded here, since `check` seldom needs it.
   const Compiler: typeof Ajv = createRequire(import.meta.url)(MODULES[dialect]);
-  return new Compiler({
+  const ajv = new Compiler({
     strict: false,
     logger: false,
     meta: false,
@@ -33,4 +34,7 @@ export function createAjv(dialect: Dialect, options: Options = {}): Ajv {
     ownProperties: true,
     ...options,
   });
+  // Ajv divides in binary.
+  const validate = (divisor: number, value: number): boolean => isMultipleOf(value, divisor);
+  return ajv.removeKeyword("multipleOf").addKeyword({ keyword: "multipleOf", type: "number", errors: false, validate });
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../../runtime/json/types.js";
 import type { ParamHeader } from "../../../runtime/policy/routes.js";
+import type { Flaw } from "../../../runtime/schema/normalize.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { Flaw } from "./flaws.js";
 import { membersOf, type Subschema, subschemasOf } from "./subschemas.js";
 import { shapeAt } from "./walk.js";
 

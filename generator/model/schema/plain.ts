@@ -1,5 +1,5 @@
 import { isObject } from "../../../runtime/json/types.js";
-import { isEnforceable } from "./patterns.js";
+import { isUnicodePattern } from "./pattern-characters.js";
 import { ANYTHING } from "./shape.js";
 import { membersOf, type Subschema } from "./subschemas.js";
 
@@ -11,14 +11,14 @@ const isFilledList: Test = (value) => Array.isArray(value) && value.length > 0;
 const each = (test: Test, ...keywords: string[]): [string, Test][] => keywords.map((keyword) => [keyword, test]);
 
 /** The keywords that mean the same in every dialect, with the values that they take. */
-export const PLAIN_KEYWORDS: ReadonlyMap<string, Test> = new Map([
+const PLAIN_KEYWORDS: ReadonlyMap<string, Test> = new Map([
   ...each(() => true, "$schema", "title", "description", "default", "examples", "const", "x-mcp-header"),
   ...each(isNumber, "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
   ...each(isSchema, "items", "additionalProperties"),
   ...each(isFilledList, "enum", "allOf", "anyOf", "oneOf"),
   ["properties", isObject],
-  ["pattern", isEnforceable],
-  ["patternProperties", (value) => isObject(value) && Object.keys(value).every(isEnforceable)],
+  ["pattern", isUnicodePattern],
+  ["patternProperties", (value) => isObject(value) && Object.keys(value).every(isUnicodePattern)],
   ["format", (value) => typeof value === "string"],
   ["required", (value) => Array.isArray(value) && value.every((name) => typeof name === "string")],
   ["type", (value) => [value].flat().every((type) => ANYTHING.types.includes(type as string))],

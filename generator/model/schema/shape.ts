@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, type JsonValue } from "../../../runtime/json/types.js";
+import { TYPES } from "../../../runtime/schema/keywords.js";
 import { listOf, membersOf } from "./subschemas.js";
 
 /** What a schema allows at one place. It may be wider than the schema, never narrower. */
@@ -16,8 +17,6 @@ export interface Shape {
   /** Whether the schema says that there may be other members. */
   readonly isOpen: boolean;
 }
-
-const TYPES = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
 export const ANYTHING: Shape = {
   types: TYPES,
@@ -50,7 +49,7 @@ function common<Entry>(left: readonly Entry[], right: readonly Entry[]): Entry[]
 
 function declaredTypes(schema: JsonObject): readonly string[] {
   if (schema.type === undefined) return TYPES;
-  const named = [schema.type, schema.nullable === true ? "null" : []].flat();
+  const named = [schema.type].flat();
   return TYPES.filter((type) => named.includes(type) || (type === "integer" && named.includes("number")));
 }
 

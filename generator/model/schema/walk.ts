@@ -47,6 +47,6 @@ function memberSchema(schema: JsonObject, name: string): unknown {
   return ownMember(schema.properties, name) ?? (schema.patternProperties ? true : schema.additionalProperties);
 }
 
-function elementSchemas({ items, prefixItems, additionalItems }: JsonObject): unknown[] {
-  return Array.isArray(items) ? [...items, additionalItems] : [...listOf(prefixItems), items];
+function elementSchemas({ items, prefixItems }: JsonObject): unknown[] {
+  return [...listOf(prefixItems), items];
 }

@@ -14,8 +14,7 @@ upstreams:
       remote: { <<: *read, input: { properties: { a: { $ref: "https://example.com/a.json" } } } }
       dangling: { <<: *read, input: { properties: { a: { $ref: "#/$defs/a" } } } }
       endless: { <<: *read, input: { $ref: "#" } }
-      old: { <<: *read, input: { $schema: "http://json-schema.org/draft-04/schema#" } }
-      promised: { <<: *read, input: { $async: true } }
+      old: { <<: *read, input: { $schema: "http://json-schema.org/draft-03/schema#" } }
       headers:
         <<: *read
         input:

@@ -1,0 +1,93 @@
+// Schemas as the official clients take them. One that they refuse fails a whole list, or every call of its tool.
+import { createRequire } from "node:module";
+import type { Ajv, Options } from "ajv";
+import { canonicalJson } from "../../../runtime/json/canonical.js";
+import { isObject, type JsonObject, type JsonValue } from "../../../runtime/json/types.js";
+import { LATEST_DIALECT } from "../../../runtime/schema/keywords.js";
+import { messageOf } from "../../diagnostics/failure.js";
+import { printable } from "../../diagnostics/wording.js";
+import { createAjv, dialectOf } from "./dialects.js";
+import { paramHeadersOf } from "./param-headers.js";
+import { isPlain } from "./plain.js";
+import { readSchema } from "./read-schema.js";
+import { membersOf, subschemasOf } from "./subschemas.js";
+import { shapeAt } from "./walk.js";
+
+type Editable = Record<string, JsonValue | undefined>;
+
+/** The older client takes no `true` or `false` as a property's schema. */
+function withObjectProperties(schema: JsonObject): JsonObject {
+  if (!isObject(schema.properties)) return schema;
+  const asObject = (member: unknown): unknown => (member === true ? {} : member === false ? { not: {} } : member);
+  const members = Object.entries(schema.properties).map(([name, member]) => [name, asObject(member)]);
+  return { ...schema, properties: Object.fromEntries(members) };
+}
+
+const declaring = (written: unknown, schema: JsonObject): JsonObject =>
+  membersOf(written).$schema === undefined ? schema : { $schema: LATEST_DIALECT, ...schema };
+
+/** The schema as it is written if that is the normal form already, apart from names that no reference uses. */
+export function presentableSchema(written: unknown, normalized: JsonObject): JsonObject {
+  const { $schema, $id, ...bare } = structuredClone(membersOf(written));
+  for (const { schema } of subschemasOf(bare)) delete (membersOf(schema) as Editable).$anchor;
+  const isNormal = dialectOf({ $schema }) && canonicalJson(bare) === canonicalJson(normalized);
+  return isNormal ? membersOf(written) : declaring(written, normalized);
+}
+
+/** The newer client drops a tool unless each argument with `x-mcp-header` states a single type. */
+export function clientInputSchema(listed: JsonObject): JsonObject {
+  const schema = structuredClone(listed);
+  for (const { path } of paramHeadersOf(listed)) {
+    const argument = path.reduce((at, name) => membersOf(membersOf(at.properties)[name]), schema) as Editable;
+    argument.type = shapeAt(listed, path).types.find((type) => type !== "null") ?? "string";
+  }
+  return withObjectProperties(schema);
+}
+
+interface ClientAjv {
+  readonly Ajv: new (options: Options) => Ajv;
+  addFormats(ajv: Ajv): Ajv;
+}
+
+/** Why a client would refuse an output schema. The older one reads every dialect as draft-07. */
+function refusalOf(schema: JsonObject): string | undefined {
+  const dialect = dialectOf(schema);
+  if (!dialect) return "its dialect is not known to them";
+  // A client keeps all of its tools' schemas in one validator, where ids collide.
+  if (/"\$id":"|"\$async":true/.test(JSON.stringify(schema))) return "it holds an $id or $async";
+  const subschemas = subschemasOf(schema);
+  if (!subschemas.every((each) => isObject(each.schema) || typeof each.schema === "boolean"))
+    return "a part is no schema";
+  if (isPlain(subschemas)) return undefined;
+  if (![schema.required ?? []].flat().every((name) => typeof name === "string"))
+    return "required holds more than names";
+  // Loaded here, since most output schemas are plain.
+  const client: ClientAjv = createRequire(import.meta.url)("@modelcontextprotocol/client/validators/ajv");
+  const older = new client.Ajv({ strict: false, validateSchema: false, meta: false, logger: false });
+  client.addFormats(older);
+  try {
+    older.compile(schema);
+    if (dialect !== "draft-07") createAjv(dialect).compile(schema);
+    return undefined;
+  } catch (error) {
+    return printable(messageOf(error));
+  }
+}
+
+/** An output schema that clients can check results against, or else a problem that completes "The output schema …". */
+export function clientOutputSchema(written: JsonValue): { schema?: JsonObject; problem?: string } {
+  const { schema: normalized, flaws } = readSchema(written);
+  if (flaws[0]) return { problem: flaws[0].problem };
+  const { $id, ...anonymous } = membersOf(written);
+  const asWritten = withObjectProperties(anonymous);
+  const refusal = isObject(written) ? refusalOf(asWritten) : "it is no object";
+  if (refusal === undefined) return { schema: asWritten };
+  const rewritten = withObjectProperties(declaring(written, normalized));
+  // The older client does not know `prefixItems`, and would hold a tuple's own elements to `items`.
+  const isMisread = subschemasOf(normalized).some(({ schema }) => {
+    const { prefixItems, items } = membersOf(schema);
+    return prefixItems !== undefined && items !== undefined;
+  });
+  if (!isMisread && refusalOf(rewritten) === undefined) return { schema: rewritten };
+  return { problem: `would be refused by clients: ${refusal}` };
+}

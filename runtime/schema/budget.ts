@@ -1,0 +1,36 @@
+/** Steps that any input gets, and more for each of its characters. A step takes some tens of nanoseconds. */
+const BASE_STEPS = 1_000_000;
+const STEPS_PER_CHARACTER = 64;
+
+/** Thrown where checking an input would take more work or memory than its size earns. */
+export class TooCostly extends Error {}
+
+/** About the length of its JSON text. */
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 2;
+  if (typeof value !== "object" || value === null) return 2;
+  let size = 2;
+  if (Array.isArray(value)) for (const element of value) size += sizeOf(element);
+  else for (const key of Object.keys(value)) size += key.length + sizeOf(Reflect.get(value, key));
+  return size;
+}
+
+/** Bounds the work on one input that is not linear by construction. It counts steps, so a busy machine changes nothing. */
+export class Budget {
+  readonly #input: unknown;
+  #left = BASE_STEPS;
+  #isMeasured = false;
+
+  constructor(input: unknown) {
+    this.#input = input;
+  }
+
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left >= 0) return;
+    // Hardly any input gets this far, so none is measured before.
+    if (!this.#isMeasured) this.#left += STEPS_PER_CHARACTER * sizeOf(this.#input);
+    this.#isMeasured = true;
+    if (this.#left < 0) throw new TooCostly();
+  }
+}

@@ -1,0 +1,65 @@
+import type { Members } from "../../json/types.js";
+import type { Run } from "./run.js";
+
+export type Key = string | number;
+
+/** Why a value does not fit. It names no place outside that value, so that it can be remembered and used again. */
+export type Fault = KeywordFault | { readonly key: Key; readonly inner: Fault };
+
+export interface KeywordFault {
+  readonly keyword: string;
+  readonly message: string;
+  readonly params: Members;
+}
+
+/** `evaluated` gathers the keys that a schema looked at, where `unevaluatedItems` or `unevaluatedProperties` asks. */
+export type Check<Value = unknown> = (value: Value, run: Run, evaluated?: Set<Key>) => Fault | undefined;
+
+export type Compile = (schema: unknown) => Check;
+
+export const faultOf = (keyword: string, message: string, params: Members = {}): KeywordFault => ({
+  keyword,
+  message,
+  params,
+});
+
+export const inside = (key: Key, inner: Fault | undefined): Fault | undefined => inner && { key, inner };
+
+/** A keyword's check, if the schema has the keyword. */
+export function assertion<Value>(
+  schema: Members,
+  keyword: string,
+  message: string,
+  holds: (value: Value, run: Run) => boolean,
+): Check<Value> | undefined {
+  if (schema[keyword] === undefined) return undefined;
+  const fault = faultOf(keyword, message);
+  return (value, run) => (holds(value, run) ? undefined : fault);
+}
+
+/** `minLength` and `maxLength`, and their like for items and properties. */
+export function sizeChecks<Value>(
+  schema: Members,
+  measure: "Length" | "Items" | "Properties",
+  sizeOf: (value: Value, run: Run) => number,
+): (Check<Value> | undefined)[] {
+  const [min, max] = [Number(schema[`min${measure}`]), Number(schema[`max${measure}`])];
+  const unit = measure === "Length" ? "characters" : measure.toLowerCase();
+  return [
+    assertion(schema, `max${measure}`, `must NOT have more than ${max} ${unit}`, (it, run) => sizeOf(it, run) <= max),
+    assertion(schema, `min${measure}`, `must NOT have fewer than ${min} ${unit}`, (it, run) => sizeOf(it, run) >= min),
+  ];
+}
+
+/** Stops at the first fault, so that no list of faults can grow. */
+export function inTurn<Value>(given: readonly (Check<Value> | undefined)[]): Check<Value> | undefined {
+  const checks = given.filter((check) => check !== undefined);
+  if (checks.length <= 1) return checks[0];
+  return (value, run, evaluated) => {
+    for (const check of checks) {
+      const fault = check(value, run, evaluated);
+      if (fault) return fault;
+    }
+    return undefined;
+  };
+}

@@ -1,0 +1,51 @@
+import type { Members } from "../../json/types.js";
+import { listOf } from "../subschemas.js";
+import { assertion, type Check, type Compile, faultOf, inTurn, type Key } from "./check.js";
+import type { Run } from "./run.js";
+
+/** What a subschema looked at counts only if it passes. */
+function passes(check: Check, value: unknown, run: Run, evaluated: Set<Key> | undefined): boolean {
+  const own = evaluated && new Set<Key>();
+  if (check(value, run, own)) return false;
+  if (evaluated) run.gather(evaluated, own);
+  return true;
+}
+
+function anyOfCheck(branches: readonly Check[]): Check {
+  const fault = faultOf("anyOf", "must match a schema in anyOf");
+  return (value, run, evaluated) => {
+    let isMatched = false;
+    for (const branch of branches) {
+      isMatched = passes(branch, value, run, evaluated) || isMatched;
+      if (isMatched && !evaluated) break;
+    }
+    return isMatched ? undefined : fault;
+  };
+}
+
+function oneOfCheck(branches: readonly Check[]): Check {
+  const fault = faultOf("oneOf", "must match exactly one schema in oneOf");
+  return (value, run, evaluated) => {
+    let matched = 0;
+    for (const branch of branches) if (passes(branch, value, run, evaluated) && ++matched > 1) break;
+    return matched === 1 ? undefined : fault;
+  };
+}
+
+function conditionalCheck(condition: Check, consequent: Check, alternative: Check): Check {
+  return (value, run, evaluated) =>
+    (passes(condition, value, run, evaluated) ? consequent : alternative)(value, run, evaluated);
+}
+
+/** The keywords that apply other schemas to the same value. */
+export function combinedCheck(schema: Members, compile: Compile): Check | undefined {
+  const { anyOf, oneOf, allOf, not, if: condition, then = true, else: otherwise = true } = schema;
+  const negated = not === undefined ? undefined : compile(not);
+  return inTurn([
+    negated && assertion(schema, "not", "must NOT be valid", (value, run) => negated(value, run) !== undefined),
+    anyOf === undefined ? undefined : anyOfCheck(listOf(anyOf).map(compile)),
+    oneOf === undefined ? undefined : oneOfCheck(listOf(oneOf).map(compile)),
+    ...listOf(allOf).map(compile),
+    condition === undefined ? undefined : conditionalCheck(compile(condition), compile(then), compile(otherwise)),
+  ]);
+}

@@ -1,0 +1,161 @@
+import type { Members } from "../../json/types.js";
+import { listOf, membersOf } from "../subschemas.js";
+import { assertion, type Check, type Compile, faultOf, inside, inTurn, type Key, sizeChecks } from "./check.js";
+import type { Run } from "./run.js";
+import { matcherOf } from "./scalars.js";
+
+type List = readonly unknown[];
+
+/** Own members only, so that `constructor` is there only if it was sent. */
+const has = (object: Members, name: string): boolean => object[name] !== undefined && Object.hasOwn(object, name);
+
+function elementsCheck({ prefixItems, items }: Members, compile: Compile): Check<List> | undefined {
+  if (prefixItems === undefined && items === undefined) return undefined;
+  const tuple = listOf(prefixItems).map(compile);
+  const rest = items === undefined ? undefined : compile(items);
+  return (list, run, evaluated) => {
+    const end = rest ? list.length : Math.min(list.length, tuple.length);
+    for (let index = 0; index < end; index++) {
+      const fault = (tuple[index] ?? rest)?.(list[index], run);
+      if (fault) return inside(index, fault);
+      evaluated?.add(index);
+    }
+    return undefined;
+  };
+}
+
+function containsCheck({ contains, minContains = 1, maxContains }: Members, compile: Compile): Check<List> | undefined {
+  if (contains === undefined) return undefined;
+  const check = compile(contains);
+  const [min, max] = [Number(minContains), Number(maxContains ?? Infinity)];
+  const range = `at least ${min}${maxContains === undefined ? "" : ` and no more than ${max}`}`;
+  const fault = faultOf("contains", `must contain ${range} valid item(s)`);
+  return (list, run, evaluated) => {
+    let count = 0;
+    for (const [index, element] of list.entries()) {
+      if (check(element, run)) continue;
+      count++;
+      evaluated?.add(index);
+    }
+    return count >= min && count <= max ? undefined : fault;
+  };
+}
+
+function isUnique(list: List, run: Run): boolean {
+  return list.length < 2 || new Set(list.map((element) => run.identityOf(element))).size === list.length;
+}
+
+export function arrayCheck(schema: Members, compile: Compile): Check<List> | undefined {
+  return inTurn([
+    ...sizeChecks<List>(schema, "Items", (list) => list.length),
+    elementsCheck(schema, compile),
+    containsCheck(schema, compile),
+    schema.uniqueItems ? assertion(schema, "uniqueItems", "must not have repeated items", isUnique) : undefined,
+  ]);
+}
+
+function requiredCheck(names: unknown, keyword: string, words: (name: string) => string): Check<Members> | undefined {
+  const needed = listOf(names).map(String);
+  if (needed.length === 0) return undefined;
+  return (object) => {
+    for (const name of needed) if (!has(object, name)) return faultOf(keyword, words(name), { missingProperty: name });
+    return undefined;
+  };
+}
+
+function dependentChecks({ dependentRequired, dependentSchemas }: Members, compile: Compile): Check<Members>[] {
+  const whenPresent =
+    (name: string, check: Check<Members> | undefined): Check<Members> =>
+    (object, run, evaluated) =>
+      has(object, name) ? check?.(object, run, evaluated) : undefined;
+  return [
+    ...Object.entries(membersOf(dependentRequired)).map(([name, names]) => {
+      const words = (missing: string): string => `must have property ${missing} when property ${name} is present`;
+      return whenPresent(name, requiredCheck(names, "dependentRequired", words));
+    }),
+    ...Object.entries(membersOf(dependentSchemas)).map(([name, schema]) => whenPresent(name, compile(schema))),
+  ];
+}
+
+function namesCheck(schema: Members, compile: Compile): Check<Members> | undefined {
+  if (schema.propertyNames === undefined) return undefined;
+  const check = compile(schema.propertyNames);
+  const holds = (object: Members, run: Run): boolean => run.keysOf(object).every((name) => !check(name, run));
+  return assertion(schema, "propertyNames", "property name must be valid", holds);
+}
+
+/** `patternProperties`, and `additionalProperties` for what neither they nor `properties` name. */
+function otherMembersCheck(schema: Members, compile: Compile): Check<Members> | undefined {
+  const { properties, patternProperties, additionalProperties } = schema;
+  if (patternProperties === undefined && additionalProperties === undefined) return undefined;
+  const named = new Set(Object.keys(membersOf(properties)));
+  const byPattern = Object.entries(membersOf(patternProperties)).map(
+    ([pattern, member]) => [matcherOf(pattern), compile(member)] as const,
+  );
+  const additional = additionalProperties === undefined ? undefined : compile(additionalProperties);
+  return (object, run, evaluated) => {
+    for (const name of run.keysOf(object)) {
+      let isNamed = named.has(name);
+      for (const [matches, check] of byPattern) {
+        if (!matches(name, run)) continue;
+        const fault = check(object[name], run);
+        if (fault) return inside(name, fault);
+        isNamed = true;
+      }
+      if (!isNamed && additionalProperties === false) {
+        return faultOf("additionalProperties", "must NOT have additional properties", { additionalProperty: name });
+      }
+      const fault = isNamed ? undefined : additional?.(object[name], run);
+      if (fault) return inside(name, fault);
+      if (isNamed || additional) evaluated?.add(name);
+    }
+    return undefined;
+  };
+}
+
+function namedMembersCheck({ properties }: Members, compile: Compile): Check<Members> | undefined {
+  const members = Object.entries(membersOf(properties)).map(([name, schema]) => ({ name, check: compile(schema) }));
+  if (members.length === 0) return undefined;
+  return (object, run, evaluated) => {
+    run.steps += members.length >> 2;
+    for (const { name, check } of members) {
+      if (!has(object, name)) continue;
+      const fault = check(object[name], run);
+      if (fault) return inside(name, fault);
+      evaluated?.add(name);
+    }
+    return undefined;
+  };
+}
+
+export function objectCheck(schema: Members, compile: Compile): Check<Members> | undefined {
+  return inTurn([
+    ...sizeChecks<Members>(schema, "Properties", (object, run) => run.keysOf(object).length),
+    requiredCheck(schema.required, "required", (name) => `must have required property '${name}'`),
+    namesCheck(schema, compile),
+    otherMembersCheck(schema, compile),
+    namedMembersCheck(schema, compile),
+    ...dependentChecks(schema, compile),
+  ]);
+}
+
+/** Runs `others`, and then `unevaluatedItems` or `unevaluatedProperties` on what they did not look at. */
+export function withUnevaluated(schema: Members, others: Check, compile: Compile): Check {
+  const [items, properties] = [schema.unevaluatedItems, schema.unevaluatedProperties].map((each) =>
+    each === undefined ? undefined : compile(each),
+  );
+  if (!items && !properties) return others;
+  return (value, run, outer) => {
+    const check = Array.isArray(value) ? items : properties;
+    if (!check || typeof value !== "object" || value === null) return others(value, run, outer);
+    const evaluated = new Set<Key>();
+    const fault = others(value, run, evaluated);
+    if (fault) return fault;
+    for (const key of Array.isArray(value) ? value.keys() : run.keysOf(value)) {
+      const fault = evaluated.has(key) ? undefined : check(Reflect.get(value, key), run);
+      if (fault) return inside(key, fault);
+      outer?.add(key);
+    }
+    return undefined;
+  };
+}

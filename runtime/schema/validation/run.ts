@@ -1,0 +1,84 @@
+import { Budget, TooCostly } from "../budget.js";
+import type { Check, Fault, Key } from "./check.js";
+
+interface Result {
+  readonly value: unknown;
+  readonly fault: Fault | undefined;
+  readonly evaluated: ReadonlySet<Key> | undefined;
+}
+
+/** A result that took fewer steps is worked out again, which costs less than keeping it. */
+const WORTH_KEEPING = 64;
+const MAX_KEPT = 1_000_000;
+
+/** What one validation remembers, so that it does no work twice. */
+export class Run {
+  readonly budget: Budget;
+  /** The steps taken, apart from those behind results that were kept. */
+  steps = 0;
+  #results: Map<Check, Map<unknown, Result>> | undefined;
+  #kept = 0;
+  #identities: Map<unknown, number> | undefined;
+
+  constructor(input: unknown) {
+    this.budget = new Budget(input);
+  }
+
+  /**
+   * Applies what a `$ref` names. References are the only way for one subschema to meet one value twice, so with their
+   * results kept, the work is at most in proportion to the schema's size times the input's.
+   */
+  apply(check: Check, value: unknown, evaluated: Set<Key> | undefined): Fault | undefined {
+    // A scalar has no parts, so all the work on one is done before the next is met, and only the last is kept.
+    const key = typeof value === "object" ? value : undefined;
+    let result = this.#results?.get(check)?.get(key);
+    if (!result || result.value !== value || (evaluated && !result.evaluated)) {
+      const before = this.steps;
+      const own = evaluated && new Set<Key>();
+      result = { value, fault: check(value, this, own), evaluated: own };
+      if (this.steps - before >= WORTH_KEEPING) {
+        this.#keep(check, key, result);
+        this.steps = before;
+      }
+    }
+    if (evaluated) this.gather(evaluated, result.evaluated);
+    return result.fault;
+  }
+
+  gather(evaluated: Set<Key>, more: ReadonlySet<Key> | undefined): void {
+    this.steps += more?.size ?? 0;
+    for (const key of more ?? []) evaluated.add(key);
+  }
+
+  keysOf(object: object): string[] {
+    const keys = Object.keys(object);
+    this.steps += keys.length;
+    return keys;
+  }
+
+  /** A short text that equal values share. Each list and object is read once, however deep the comparisons nest. */
+  identityOf(value: unknown): string {
+    this.steps += typeof value === "string" ? 1 + (value.length >> 4) : 1;
+    if (typeof value === "string") return JSON.stringify(value);
+    // Not the bare number, since a caller can choose numbers that collide in a `Set`.
+    if (typeof value !== "object" || value === null) return `=${value}`;
+    this.#identities ??= new Map();
+    const identities = this.#identities;
+    if (!identities.has(value)) {
+      const memberOf = (key: string): string => JSON.stringify(key) + this.identityOf(Reflect.get(value, key));
+      const text = Array.isArray(value)
+        ? `[${value.map((element) => this.identityOf(element))}`
+        : `{${Object.keys(value).sort().map(memberOf)}`;
+      if (!identities.has(text)) identities.set(text, identities.size);
+      identities.set(value, identities.get(text) as number);
+    }
+    return `#${identities.get(value)}`;
+  }
+
+  #keep(check: Check, key: unknown, result: Result): void {
+    this.#results ??= new Map();
+    const results = this.#results.get(check) ?? new Map<unknown, Result>();
+    if (!results.has(key) && ++this.#kept > MAX_KEPT) throw new TooCostly();
+    this.#results.set(check, results.set(key, result));
+  }
+}
