@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { Ajv, Options } from "ajv";
 import type { JsonObject } from "../../../runtime/json/types.js";
 import { isMultipleOf } from "../../../runtime/schema/validation/scalars.js";
+import { boundedPattern } from "./patterns.js";
 
 export type Dialect = "draft-07" | "2019-09" | "2020-12";
 
@@ -33,6 +34,7 @@ export function createAjv(dialect: Dialect, options: Options = {}): Ajv {
     validateFormats: false,
     ownProperties: true,
     ...options,
+    code: { ...options.code, regExp: Object.assign((pattern: string) => boundedPattern(pattern), { code: "" }) },
   });
   // Ajv divides in binary.
   const validate = (divisor: number, value: number): boolean => isMultipleOf(value, divisor);

@@ -1,3 +1,4 @@
+import { validator } from "../../../runtime/schema/validation/validator.js";
 import { ESCAPE, isUnicodePattern, unicodeCharacter, unicodeClass } from "./pattern-characters.js";
 
 const TOKEN = new RegExp(
@@ -108,4 +109,10 @@ export function unicodePattern(pattern: string): string | undefined {
   if (isUnicodePattern(pattern) && !/\(\?[ims-]+:/.test(pattern)) return pattern;
   const rewritten = new Rewriter(pattern).rest("", false);
   return isUnicodePattern(rewritten) ? rewritten : undefined;
+}
+
+/** In place of `new RegExp(pattern, "u")`, which an upstream's pattern could keep busy without end. */
+export function boundedPattern(pattern: string): { test(text: string): boolean; toString(): string } {
+  const name = String(new RegExp(pattern, "u"));
+  return { test: validator({ pattern }), toString: () => name };
 }
