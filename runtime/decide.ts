@@ -1,6 +1,6 @@
 import type { Environment } from "./environment.js";
 import type { Members } from "./json/types.js";
-import { checkArguments } from "./policy/arguments.js";
+import { acceptArguments } from "./policy/accept-arguments.js";
 import type { CallerClaims } from "./policy/caller.js";
 import { CallOracles, connectAuthorizers, type Given } from "./policy/oracles.js";
 import { phrase } from "./policy/questions.js";
@@ -35,6 +35,8 @@ export interface Ruling {
   readonly role?: string;
   /** What the upstream would get, with the arguments in `set`. */
   readonly args?: Members;
+  /** The arguments that were dropped or parsed for a lenient client. */
+  readonly mended?: readonly string[];
   /** True when the client's `preapproved` took the place of a question. */
   readonly preapproved?: boolean;
 }
@@ -51,6 +53,8 @@ function denied({ reason, rule, rules = [], message, scopes }: Refusal): Ruling 
  */
 export function decider(definition: Definition): Decide {
   const rulebooks = new WeakMap<Environment, Rulebook>();
+  // The limits read no variable.
+  const maxDepth = definition.edge({} as never).limits.depth;
   return async (claims, name, sent, { env = process.env, method = "tools/call", issuer, given } = {}) => {
     const rulebook = rulebooks.get(env) ?? new Rulebook(definition, env);
     rulebooks.set(env, rulebook);
@@ -58,9 +62,10 @@ export function decider(definition: Definition): Decide {
     if (!principal) return denied(refuse("unknown_client", "The catalog has no such client."));
     const route = admit(rulebook.routes.find(method, name), principal, method, name);
     if (isRefusal(route)) return denied(route);
-    const args = (method === "resources/read" ? { uri: name } : (sent ?? {})) as Members;
-    const unfit = checkArguments(route, args);
-    if (unfit) return denied(unfit);
+    const value = method === "resources/read" ? { uri: name } : (sent ?? {});
+    const options = { isLenient: principal.client.lenient, maxDepth };
+    const { args, mended, refusal } = acceptArguments(route, { value, exact: value }, options);
+    if (refusal) return denied(refusal);
 
     const trials = rulebook.tryPersonas(route, principal, name, args);
     const ask = new CallOracles({
@@ -71,7 +76,7 @@ export function decider(definition: Definition): Decide {
     const settled = scopeRefusal(trials, principal) ?? (await settle(trials, ask));
     if (isRefusal(settled)) return denied(settled);
     const { rules, set, confirm = [] } = settled.decision;
-    const permitted = { rules, role: settled.persona.role, args: { ...args, ...set } };
+    const permitted = { rules, role: settled.persona.role, args: { ...args, ...set }, ...(mended && { mended }) };
     if (confirm.length === 0) return { decision: "allow", ...permitted };
     if (principal.client.preapproved.includes(name)) return { decision: "allow", ...permitted, preapproved: true };
     return {

@@ -1,8 +1,10 @@
+import { RecordSecrets } from "./audit/record-secrets.js";
 import { Recorder } from "./audit/recorder.js";
 import { EdgeGuard, type Identify, identifyClients } from "./edge/guard.js";
 import { readVariables } from "./environment.js";
 import { digestOf } from "./json/canonical.js";
 import { Checkpoint } from "./pipeline/checkpoint.js";
+import { Examiner } from "./pipeline/examiner.js";
 import { connectAuthorizers } from "./policy/oracles.js";
 import type { Principals } from "./policy/principals.js";
 import { Rulebook } from "./policy/rulebook.js";
@@ -34,8 +36,10 @@ export async function buildGatehouse(
   const edge = definition.edge(readVariables(definition.variables, services.env, ["edge", "rules"]) as never);
   const rulebook = new Rulebook(definition, services.env);
   const guard = new EdgeGuard(definition.name, edge, await identifier(definition, edge, rulebook.principals, services));
-  const recorder = new Recorder(services, definition.policyVersion, digestOf(rulebook.env));
+  const secrets = new RecordSecrets(definition, edge, services.env);
+  const recorder = new Recorder(services, secrets, definition.policyVersion, digestOf(rulebook.env));
   const evaluate = connectAuthorizers(definition, services.env);
-  const checkpoint = new Checkpoint({ services, rulebook, recorder, evaluate, inFlightLimit: edge.limits.inFlight });
+  const examiner = new Examiner(definition, services, recorder);
+  const checkpoint = new Checkpoint({ services, rulebook, recorder, examiner, evaluate, limits: edge.limits });
   return { definition, services, rulebook, guard, recorder, checkpoint };
 }

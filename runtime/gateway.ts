@@ -7,6 +7,7 @@ import { LegacyFront } from "./front/legacy.js";
 import { Sessions } from "./front/sessions.js";
 import { Streams } from "./front/streams.js";
 import { buildGeneration, type Generation } from "./generation.js";
+import { FileDescriptors } from "./http/descriptors.js";
 import { Endpoint } from "./http/endpoint.js";
 import { startServer } from "./http/server.js";
 import type { Gateway, GatewayOptions } from "./public-types.js";
@@ -27,6 +28,7 @@ export class RunningGateway implements Gateway {
   readonly #streams: Streams;
   readonly #sessions: Sessions;
   readonly #endpoint: Endpoint;
+  readonly #descriptors: FileDescriptors;
   readonly #servers: Server[] = [];
   #reloads: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
@@ -38,10 +40,12 @@ export class RunningGateway implements Gateway {
     this.upstreams = upstreams;
     this.#streams = new Streams(current);
     this.#sessions = new Sessions(upstreams, current);
+    this.#descriptors = new FileDescriptors(this.services.log);
     this.#endpoint = new Endpoint(
       current,
       new LegacyFront(this.#sessions, this.#streams, upstreams, current),
       this.#streams,
+      this.#descriptors,
     );
     upstreams.onNotice = (notice) => this.#streams.relay(notice);
     generation.commit();
@@ -57,6 +61,7 @@ export class RunningGateway implements Gateway {
     server.on("error", (error) =>
       this.services.log.error({ cause: error.message }, "A connection could not be accepted."),
     );
+    server.on("connection", this.#descriptors.onConnection);
     this.#servers.push(server);
     return server.address() as AddressInfo;
   }
@@ -93,6 +98,7 @@ export class RunningGateway implements Gateway {
     if (this.#endpoint.handling > 0) await sleep(LAST_ANSWERS_MS);
     this.#sessions.close();
     for (const server of this.#servers) server.closeAllConnections();
+    this.#descriptors.close();
     await closeServices(this.services);
   }
 }

@@ -31,7 +31,7 @@ export async function buildGeneration(
   const signer = signingKeyFile
     ? await (await import("./upstream/assertion.js")).loadSigner(url, signingKeyFile)
     : undefined;
-  const redactor = new Redactor(definition);
+  const redactor = new Redactor(definition, services);
   const plan = upstreams.plan(definition, limits, redactor, signer);
   const pipeline = new Pipeline(gatehouse, new Forwarder(plan.byName, redactor, gatehouse.recorder, services));
   const commit = (): void => {

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { AuditLog } from "./audit/audit-log.js";
 import { openSink } from "./audit/sinks.js";
 import { Buffers } from "./buffers.js";
@@ -9,6 +10,7 @@ import { Secret } from "./secret.js";
 import { Slots } from "./slots.js";
 import { MemoryStore } from "./store/memory.js";
 import type { Store } from "./store/store.js";
+import { WorkerPool } from "./workers/pool.js";
 
 const MIN_SECRET_LENGTH = 16;
 
@@ -29,6 +31,7 @@ export interface Services {
   readonly issuerKeys: Map<string, IssuerKeys>;
   readonly inFlight: Slots;
   readonly buffers: Buffers;
+  readonly workers: WorkerPool;
   observer?: Observer;
 }
 
@@ -39,18 +42,30 @@ export async function openServices(options: GatewayOptions): Promise<Services> {
   if (given && given.length < MIN_SECRET_LENGTH) {
     log.warn({}, `GATEWRIGHT_SECRET can be guessed. Make it at least ${MIN_SECRET_LENGTH} random characters.`);
   }
-  const secret = new Secret(given);
+  const chosen = given ?? randomBytes(32).toString("hex");
+  const secret = new Secret(chosen);
   const audit = new AuditLog(openSink(options.audit), log);
   try {
     const store = redis ? await (await import("./store/redis.js")).connectRedis(redis, secret, log) : new MemoryStore();
-    return { env, log, audit, store, secret, issuerKeys: new Map(), inFlight: new Slots(), buffers: new Buffers() };
+    return {
+      env,
+      log,
+      audit,
+      store,
+      secret,
+      issuerKeys: new Map(),
+      inFlight: new Slots(),
+      buffers: new Buffers(),
+      workers: new WorkerPool(chosen),
+    };
   } catch (error) {
     await audit.close();
     throw error;
   }
 }
 
-export async function closeServices({ audit, store }: Services): Promise<void> {
+export async function closeServices({ audit, store, workers }: Services): Promise<void> {
+  workers.close();
   await audit.close();
   store.close();
 }

@@ -1,11 +1,18 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
 import type { Command } from "commander";
 import { SetupError } from "../../runtime/environment.js";
+import { loadBundle } from "../../runtime/load-bundle.js";
 import { SERVER_FLAGS, type ServerFlags } from "../../runtime/process/flags.js";
 import { runGateway } from "../../runtime/process/run.js";
 import type { Definition } from "../../runtime/settings.js";
 import { lockPathOf } from "../catalog/lock-format.js";
-import { loadDefinition } from "../emit/load.js";
-import { loadModel } from "./support/load-model.js";
+import type { CompileResult } from "./support/compile-thread.js";
+
+interface Compiled {
+  readonly definition: Definition;
+  readonly hooksFile: string | undefined;
+}
 
 export function declare(command: Command): void {
   command.argument("<catalog>", "the catalog file");
@@ -13,16 +20,31 @@ export function declare(command: Command): void {
   command.action(serve);
 }
 
+/** Prints the diagnostics. `undefined` if the catalog has errors. */
+async function compile(catalog: string): Promise<Compiled | undefined> {
+  const thread = new Worker(new URL("support/compile-thread.js", import.meta.url), { workerData: catalog });
+  const [result] = (await once(thread, "message")) as [CompileResult];
+  thread.terminate();
+  if ("failure" in result) throw new SetupError(result.failure);
+  const { diagnostics, bundle, hooksFile } = result;
+  process.stderr.write(diagnostics);
+  return bundle && { definition: loadBundle(bundle.code, ...bundle.origins).definition as Definition, hooksFile };
+}
+
 /** The generated code runs in this process and is written nowhere. A reload compiles the catalog again. */
 async function serve(catalog: string, flags: ServerFlags): Promise<void> {
-  let model = await loadModel(catalog);
-  if (!model) return;
-  const files = (): string[] => [catalog, lockPathOf(catalog), ...(model?.hooks ? [model.hooks.file] : [])];
+  const first = await compile(catalog);
+  if (!first) {
+    process.exitCode = 1;
+    return;
+  }
+  let { hooksFile } = first;
+  const files = (): string[] => [catalog, lockPathOf(catalog), ...(hooksFile ? [hooksFile] : [])];
   const load = async (): Promise<Definition> => {
-    const next = await loadModel(catalog);
+    const next = await compile(catalog);
     if (!next) throw new SetupError(`${catalog} has errors.`);
-    model = next;
-    return loadDefinition(next);
+    hooksFile = next.hooksFile;
+    return next.definition;
   };
-  await runGateway(await loadDefinition(model), { load, files }, flags);
+  await runGateway(first.definition, { load, files }, flags);
 }

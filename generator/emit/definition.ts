@@ -1,14 +1,19 @@
 import { DEFINITION_FORMAT } from "../../runtime/settings.js";
+import { valueChecksOf } from "../model/check-tree.js";
 import type { Model } from "../model/model.js";
+import { sortedSet } from "../model/order.js";
+import { secretVariables } from "../model/verify/exposed-secrets.js";
 import { emitAccess } from "./access.js";
+import { memberAccess } from "./code/escape.js";
 import { Code, literal } from "./code/literal.js";
-import { exportedConstant, importing, importingKit, sourceText } from "./code/source-file.js";
+import { exportedConstant, importing, importingAll, importingKit, sourceText } from "./code/source-file.js";
 import { Uses } from "./code/uses.js";
 import type { Files } from "./files.js";
 import { emitPolicies } from "./policy/modules.js";
 import { policyVersionOf } from "./policy-version.js";
 import { emitPublicTypes } from "./public-types.js";
 import { emitRoutingTable } from "./routing-table.js";
+import { secretAttributes } from "./secret-attributes.js";
 import { emitSettings } from "./settings.js";
 import { nameItems } from "./symbols.js";
 import { emitValidators } from "./validators.js";
@@ -32,11 +37,17 @@ export function emitDefinition(model: Model): Files {
   return files;
 }
 
+function hooksIn({ items }: Model): string[] {
+  const checks = items.flatMap(({ policy }) => (policy ? valueChecksOf(policy) : []));
+  return sortedSet(checks.flatMap(({ operator }) => (operator.name === "custom" ? operator.hook : [])));
+}
+
 function definitionModule(model: Model): string {
   const uses = new Uses();
   const redactions = [...model.redactions].map(([name, redaction]) => ({ name, ...redaction }));
   if (redactions.some((redaction) => "matches" in redaction)) uses.regexKit.add("compileRedaction");
   const imported = ["access", "routes", "edge", "authorizers", "upstreams", ...uses.regexKit];
+  const hooks = hooksIn(model);
   const definition = {
     format: DEFINITION_FORMAT,
     name: model.gateway.name,
@@ -45,12 +56,18 @@ function definitionModule(model: Model): string {
     variables: model.variables,
     ...Object.fromEntries(imported.map((name) => [name, new Code(name)])),
     redactions,
+    secrets: { variables: secretVariables(model), attributes: secretAttributes(model) },
+    hooks:
+      hooks.length > 0
+        ? Object.fromEntries(hooks.map((name) => [name, new Code(memberAccess("hooks", name))]))
+        : undefined,
     resourceTemplates: [...model.upstreams].flatMap(([upstream, { resourceTemplates }]) =>
       resourceTemplates.map((listing) => ({ upstream, listing })),
     ),
   };
   return sourceText([
     importing("./access.js", ["access"]),
+    hooks.length > 0 ? importingAll("./hooks.js", "hooks") : undefined,
     importing("./routes.js", ["routes"]),
     ...importingKit(".", uses, ["Definition"]),
     importing("./settings.js", ["authorizers", "edge", "upstreams"]),

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { loadBundle } from "../../runtime/load-bundle.js";
+import { type Bundle, loadBundle } from "../../runtime/load-bundle.js";
 import type { Definition } from "../../runtime/settings.js";
 import type { Model } from "../model/model.js";
 import { shippedPath } from "../package-root.js";
@@ -8,17 +8,24 @@ import { DEFINITION_PATH, emitDefinition, HOOKS_PATH } from "./definition.js";
 import type { Files } from "./files.js";
 import { copyRuntime } from "./runtime-copy.js";
 
-async function load(model: Model, sources: Files, entry: string): Promise<Record<string, unknown>> {
+async function compile(model: Model, sources: Files, entry: string): Promise<Bundle> {
   const code = await bundle(new Map([...sources, ...copyRuntime(sources)]), entry);
-  return loadBundle(code, shippedPath("policy.cjs"), resolve(model.hooks?.file ?? "."));
+  return { code, origins: [shippedPath("policy.cjs"), resolve(model.hooks?.file ?? ".")] };
+}
+
+const load = ({ code, origins }: Bundle): Record<string, unknown> => loadBundle(code, ...origins);
+
+/** A catalog's generated code, ready to be loaded. */
+export function compileDefinition(model: Model): Promise<Bundle> {
+  return compile(model, emitDefinition(model), DEFINITION_PATH);
 }
 
 /** Generates a catalog's code and runs it in this process, with nothing written. */
 export async function loadDefinition(model: Model): Promise<Definition> {
-  return (await load(model, emitDefinition(model), DEFINITION_PATH)).definition as Definition;
+  return load(await compileDefinition(model)).definition as Definition;
 }
 
 /** The exports of the catalog's `hooks` module. */
 export async function loadHooks(model: Model): Promise<Record<string, unknown>> {
-  return model.hooks ? load(model, new Map([[HOOKS_PATH, model.hooks.source]]), HOOKS_PATH) : {};
+  return model.hooks ? load(await compile(model, new Map([[HOOKS_PATH, model.hooks.source]]), HOOKS_PATH)) : {};
 }

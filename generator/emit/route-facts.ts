@@ -3,9 +3,10 @@ import { isObject } from "../../runtime/json/types.js";
 import { EACH, type Step } from "../../runtime/policy/paths.js";
 import type { CallMethod, GuardedRoute } from "../../runtime/policy/routes.js";
 import { schemaMeaning } from "../../runtime/policy/schema-meaning.js";
+import { SchemaView } from "../../runtime/policy/schema-view.js";
 import { valueChecksOf } from "../model/check-tree.js";
 import type { GuardedItem, ItemKind, Operator, ValueCheck } from "../model/policy.js";
-import type { Operand } from "../model/values.js";
+import type { ArgPath, Operand } from "../model/values.js";
 import { typedNamesOf } from "./argument-types.js";
 import { unlessEmpty } from "./code/literal.js";
 import { questionsOf } from "./policy/questions.js";
@@ -33,12 +34,41 @@ export function routeFacts(item: GuardedItem): RouteFacts {
     guardedPaths: unlessEmpty(guardedPaths(item, checks)),
     comparesNumbers: checks.some(({ operator }) => mayCompareNumbers(operator)) || undefined,
     fills: unlessEmpty(policy.set.map(({ name }) => name)),
+    hides: unlessEmpty(policy.hide.map(({ name }) => name)),
+    takesUnknown: takesUnknown(item) || undefined,
     audit: unlessEmpty(policy.audit.map(({ text, steps }) => [text, steps] as const)),
+    locations: unlessEmpty(locationsOf(item, checks)),
     paramHeaders: unlessEmpty(item.paramHeaders),
     redact: unlessEmpty(policy.redact),
     rateLimit: policy.rateLimit,
     timeoutMs: policy.timeoutMs,
   };
+}
+
+/** Also where a name is declared in a way that mending does not follow. */
+function takesUnknown({ validationSchema, listing, inputSchema }: GuardedItem): boolean {
+  const { additionalProperties, patternProperties, properties } = validationSchema;
+  const { names } = SchemaView.of(listing.inputSchema ?? inputSchema);
+  const isUnseen = ([name, schema]: [string, unknown]): boolean => schema !== false && !names.has(name);
+  return additionalProperties !== false || !!patternProperties || Object.entries(properties ?? {}).some(isUnseen);
+}
+
+function locationsOf({ kind, policy }: GuardedItem, checks: readonly ValueCheck[]): [string, "path" | "url"][] {
+  const isReadBy = (operator: Operator["name"], { steps }: ArgPath): boolean =>
+    checks.some(
+      ({ subject, operator: { name } }) =>
+        name === operator && subject.kind === "args" && subject.paths.some((path) => isSameValue(path.steps, steps)),
+    );
+  return policy.audit.flatMap((path): [string, "path" | "url"][] => {
+    if (isReadBy("within", path)) return [[path.text, kind === "resource" ? "url" : "path"]];
+    return isReadBy("hosts", path) ? [[path.text, "url"]] : [];
+  });
+}
+
+/** `paths` and `paths[*]` give a record the same list. */
+function isSameValue(left: readonly Step[], right: readonly Step[]): boolean {
+  const namesOf = (steps: readonly Step[]): string => JSON.stringify(steps.filter((step) => typeof step === "string"));
+  return namesOf(left) === namesOf(right);
 }
 
 function mayCompareNumbers(operator: Operator): boolean {

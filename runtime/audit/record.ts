@@ -1,4 +1,5 @@
 import type { Attributes } from "../policy/caller.js";
+import type { Grant } from "../policy/caller-grants.js";
 import type { Reason } from "../protocol/reasons.js";
 
 export const RECORD_VERSION = 1;
@@ -23,10 +24,17 @@ export interface DecisionRecord {
   readonly principal?: { readonly subject: string; readonly client?: string; readonly attributes: Attributes };
   readonly token?: TokenFacts;
   readonly role?: string;
+  readonly grant?: Grant;
   readonly method?: string;
   readonly name?: string;
   readonly upstream?: string;
   readonly resources?: Readonly<Record<string, unknown>>;
+  /** The resources that were sent in another spelling, in that spelling. */
+  readonly sent_as?: Readonly<Record<string, unknown>>;
+  /** The members in which something was too long, such as `name` or `resources.path`. */
+  readonly cut?: readonly string[];
+  /** The arguments that were dropped or parsed for a lenient client. */
+  readonly mended?: readonly string[];
   readonly args_digest?: string;
   readonly policy_version: string;
   readonly config_version: string;

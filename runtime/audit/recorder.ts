@@ -1,14 +1,22 @@
 import { randomUUID } from "node:crypto";
 import type { Identity, Stranger } from "../edge/identity.js";
-import type { Members } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
 import type { Route } from "../policy/routes.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import type { TraceContext } from "../protocol/trace.js";
 import type { Services } from "../services.js";
 import { type DecisionRecord, RECORD_VERSION } from "./record.js";
-import { asMembers, timestamp, type Who, whoText } from "./record-text.js";
-import { recordable, resourcesOf } from "./resources.js";
+import type { RecordSecrets } from "./record-secrets.js";
+import { asMembers, timestamp } from "./record-text.js";
+import { RecordValues } from "./values.js";
+
+/** What a record says of a call's arguments. */
+export interface RecordedArguments {
+  readonly digest: string;
+  /** `resources`, `sent_as`, `mended` and `args_digest` as JSON text, to follow other members. */
+  readonly members: string;
+  readonly cut: readonly string[] | undefined;
+}
 
 /** What is known of a request. Each step adds what it learns. */
 export interface Facts {
@@ -22,23 +30,25 @@ export interface Facts {
   trace?: TraceContext;
   route?: Route;
   upstream?: string;
-  /** With every number's own digits, and with those that the gateway fills in once they are known. */
-  args?: Members;
-  argsDigest?: string;
+  args?: RecordedArguments;
   persona?: Persona;
 }
 
-export type Finding = Pick<DecisionRecord, "decision" | "reason" | "rule" | "rules" | "confirmation">;
+export type Finding = Pick<DecisionRecord, "decision" | "reason" | "rule" | "rules" | "confirmation" | "grant">;
 
 /** Writes the decision records of one policy version. */
 export class Recorder {
   readonly policyVersion: string;
   readonly configVersion: string;
+  readonly secrets: RecordSecrets;
   readonly #services: Services;
   readonly #versions: string;
+  /** Most of a record is the same for all of a caller's calls, so that part is turned into text once. */
+  readonly #whoTexts = new WeakMap<Persona, string>();
 
-  constructor(services: Services, policyVersion: string, configVersion: string) {
+  constructor(services: Services, secrets: RecordSecrets, policyVersion: string, configVersion: string) {
     this.#services = services;
+    this.secrets = secrets;
     this.policyVersion = policyVersion;
     this.configVersion = configVersion;
     this.#versions = asMembers({ policy_version: policyVersion, config_version: configVersion });
@@ -70,15 +80,27 @@ export class Recorder {
     return { ...refusal, id };
   }
 
+  valuesFor(identity: Identity | undefined): RecordValues {
+    return new RecordValues(this.#services.secret, this.secrets.hide, identity ? this.secrets.of(identity) : []);
+  }
+
   #write(id: string, facts: Facts, finding: Finding): Promise<boolean> {
     const { identity, route, args } = facts;
-    const credential = identity?.credential;
-    const particulars: Omit<DecisionRecord, keyof Who | "v" | "event" | "id" | "time" | `${string}_version`> = {
-      method: facts.method && recordable(facts.method, credential),
-      name: facts.name && recordable(facts.name, credential),
+    let cut = args?.cut;
+    const sent = (member: "method" | "name"): string | undefined => {
+      const text = facts[member];
+      if (text === undefined || text === route?.[member]) return text;
+      const values = this.valuesFor(identity);
+      const kept = values.text(text);
+      if (values.hasCut) cut = [member, ...(cut ?? [])];
+      return kept;
+    };
+    const call: Partial<DecisionRecord> = {
+      grant: finding.grant,
+      method: sent("method"),
+      name: sent("name"),
       upstream: facts.upstream ?? route?.upstream,
-      resources: args && (route?.policy ? resourcesOf(route, args, credential) : {}),
-      args_digest: facts.argsDigest,
+      cut,
       decision: finding.decision,
       reason: finding.reason,
       rule: finding.rule,
@@ -86,8 +108,27 @@ export class Recorder {
       confirmation: finding.confirmation,
       trace_id: facts.trace?.traceparent.slice(3, 35),
     };
-    // Most of a record is the same for all of a caller's calls, so that part is turned into text once.
     const start = `{"v":${RECORD_VERSION},"event":"decision","id":"${id}","time":"${timestamp()}"`;
-    return this.#services.audit.write(`${start}${whoText(facts)}${asMembers(particulars)}${this.#versions}}`);
+    return this.#services.audit.write(
+      `${start}${this.#whoText(facts)}${asMembers(call)}${args?.members ?? ""}${this.#versions}}`,
+    );
+  }
+
+  /** A persona belongs to one identity, so it names the credential too. */
+  #whoText(facts: Facts): string {
+    const { persona } = facts;
+    let text = persona && this.#whoTexts.get(persona);
+    if (text !== undefined) return text;
+    text = asMembers(this.#who(facts));
+    if (persona) this.#whoTexts.set(persona, text);
+    return text;
+  }
+
+  #who({ identity, stranger, persona }: Facts): Pick<DecisionRecord, "principal" | "token" | "role"> {
+    if (!identity)
+      return { principal: stranger && { subject: stranger.subject, attributes: {} }, token: stranger?.token };
+    const { subject, client } = identity.principal;
+    const attributes = this.secrets.attributes((persona ?? identity.principal).attributes, this.secrets.of(identity));
+    return { principal: { subject, client: client.name, attributes }, token: identity.token, role: persona?.role };
   }
 }

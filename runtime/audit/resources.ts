@@ -1,29 +1,55 @@
-import { stringifyJson } from "../json/exact.js";
 import type { Members } from "../json/types.js";
 import { valueAt } from "../policy/paths.js";
 import type { GuardedRoute } from "../policy/routes.js";
-import { REDACTED } from "../protocol/redaction.js";
+import type { DecisionRecord } from "./record.js";
+import type { RecordValues } from "./values.js";
 
-const MAX_BYTES = 256;
-const encoder = new TextEncoder();
-const scratch = new Uint8Array(MAX_BYTES);
+/** For a list or an object. With many resources each gets less, so that a line stays under a mebibyte. */
+const MAX_BYTES = 64 * 1024;
+const MAX_TOTAL_BYTES = 256 * 1024;
 
-/** A client's text for a record: without its credential or a URL's, and cut at a whole character. */
-export function recordable(text: string, credential: string | undefined): string {
-  let safe = credential && text.length >= credential.length ? text.replaceAll(credential, REDACTED) : text;
-  if (safe.includes("@")) safe = safe.slice(0, 16 * MAX_BYTES).replace(/:\/\/[^/?#\s]*@/g, `://${REDACTED}@`);
-  return safe.length * 3 <= MAX_BYTES ? safe : safe.slice(0, encoder.encodeInto(safe, scratch).read);
+const DOT_SEGMENT = /\/(?:\.|%2e){1,2}(?:[/?#]|$)/i;
+
+/** Without what a server resolves away. A path keeps its `..`, whose meaning depends on symbolic links. */
+const PLAIN_SPELLING = {
+  path: (text: string): string => (text.startsWith("/") ? text.replace(/\/+(?:\.(?:\/+|$))*/g, "/") : text),
+  url: (text: string): string => (DOT_SEGMENT.test(text) && URL.canParse(text) ? new URL(text).href : text),
+};
+
+function respelled(value: unknown, spell: (text: string) => string): unknown {
+  if (!Array.isArray(value)) return typeof value === "string" ? spell(value) : value;
+  const elements = value.map((element) => respelled(element, spell));
+  return elements.every((element, index) => element === value[index]) ? value : elements;
 }
 
-/** The arguments that the policy names as the resource. A list or an object that is too long becomes the start of its JSON. */
-export function resourcesOf(route: GuardedRoute, args: Members, credential: string | undefined): Members {
-  const resources: [string, unknown][] = [];
-  for (const [label, path] of route.audit ?? []) {
-    const value = valueAt(args, path);
-    if (value === undefined) continue;
-    const text = typeof value === "string" ? value : stringifyJson(value);
-    const kept = recordable(text, credential);
-    resources.push([label, kept === text ? value : kept]);
+/** The arguments that the policy names as the resource. */
+export function resourcesOf(
+  { audit = [], locations }: GuardedRoute,
+  args: Members,
+  values: RecordValues,
+): Pick<DecisionRecord, "resources" | "sent_as" | "cut"> {
+  const maxBytes = Math.min(MAX_BYTES, MAX_TOTAL_BYTES / audit.length);
+  const members: Record<"resources" | "sent_as", [string, unknown][]> = { resources: [], sent_as: [] };
+  const cut: string[] = [];
+  for (const [label, path] of audit) {
+    const add = (member: keyof typeof members, value: unknown): void => {
+      values.hasCut = false;
+      members[member].push([
+        label,
+        values.value(path.findLast((step) => typeof step === "string") ?? "", value, maxBytes),
+      ]);
+      if (values.hasCut) cut.push(`${member}.${label}`);
+    };
+    const sent = valueAt(args, path);
+    if (sent === undefined) continue;
+    const kind = locations?.find(([each]) => each === label)?.[1];
+    const plain = kind ? respelled(sent, PLAIN_SPELLING[kind]) : sent;
+    add("resources", plain);
+    if (plain !== sent) add("sent_as", sent);
   }
-  return Object.fromEntries(resources);
+  return {
+    resources: Object.fromEntries(members.resources),
+    sent_as: members.sent_as.length > 0 ? Object.fromEntries(members.sent_as) : undefined,
+    cut: cut.length > 0 ? cut : undefined,
+  };
 }

@@ -1,4 +1,4 @@
-import { isObject, type Members, ownMember } from "../json/types.js";
+import { type Members, ownMember } from "../json/types.js";
 import type { Call } from "../pipeline/call.js";
 import type { Handler } from "../pipeline/pipeline.js";
 import type { GuardedRoute, Route } from "../policy/routes.js";
@@ -12,12 +12,7 @@ const REMEMBER_MS = 3 * 60_000;
 type HandlerFor = (method: string) => Handler | undefined;
 
 /** A tool or a prompt under the name that the server gives it. */
-export type NamedRoute = Pick<Route, "method" | "name"> & Pick<GuardedRoute, "upstreamName" | "fills">;
-
-function without(args: unknown, names: readonly string[] | undefined): unknown {
-  if (!names || !isObject(args)) return args;
-  return Object.fromEntries(Object.entries(args).filter(([name]) => !names.includes(name)));
-}
+export type NamedRoute = Pick<Route, "method" | "name"> & Pick<GuardedRoute, "upstreamName">;
 
 /**
  * A gateway sends the server's own names, and the arguments that it has filled in. Each call is turned back into the one
@@ -39,7 +34,7 @@ export function behindGateway(
       return prompt ? { ...params, ref: { ...(params.ref as Members), name: prompt.name } } : params;
     }
     const route = find(method, params.name);
-    return route ? { ...params, name: route.name, arguments: without(params.arguments, route.fills) } : params;
+    return route ? { ...params, name: route.name } : params;
   };
 
   /** The calls that were the first to use their assertion. A legacy client's rounds share one `cancellation`. */
@@ -62,14 +57,14 @@ export function behindGateway(
     const handler = handlerFor(method);
     if (!handler) return undefined;
     return async (call) => {
-      const { params, exactParams, checkParamHeaders } = call;
+      const { params, exactParams } = call;
       const restored = restore(method, params);
       return handler({
         ...call,
         identity: method === "tools/call" ? await spend(call) : call.identity,
         params: restored,
         exactParams: exactParams === params ? restored : restore(method, exactParams),
-        checkParamHeaders: (mirrored) => checkParamHeaders?.(mirrored, (exactParams.arguments ?? {}) as Members),
+        isFilled: true,
       });
     };
   };

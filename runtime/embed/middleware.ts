@@ -28,7 +28,7 @@ function authOf({ principal, credential, expiresAt }: Identity): Authenticated {
 }
 
 async function admit(house: Gatehouse, request: Request, response: ServerResponse): Promise<Identity | undefined> {
-  const visit = new Visit(house, new Reply(request, response));
+  const visit = new Visit(house, new Reply(request, response, house.guard.settings.keepAliveMs));
   try {
     const path = pathOf(request.originalUrl ?? request.url);
     return passSource(visit, path, response) ? await passCredential(visit) : undefined;

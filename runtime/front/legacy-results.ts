@@ -1,4 +1,4 @@
-import { stringifyJson } from "../json/exact.js";
+import { RawJson, stringifyJson } from "../json/exact.js";
 import { isObject, type Members, ownMember } from "../json/types.js";
 import { META } from "../protocol/revisions.js";
 
@@ -12,8 +12,9 @@ function listedTool(tool: Members): Members {
 
 function calledTool(result: Members): Members {
   const { structuredContent, content } = result;
-  if (structuredContent === undefined || isObject(structuredContent)) return result;
-  const hasContent = Array.isArray(content) && content.length > 0;
+  const isRawObject = structuredContent instanceof RawJson && structuredContent.opening === "{";
+  if (structuredContent === undefined || isObject(structuredContent) || isRawObject) return result;
+  const hasContent = Array.isArray(content) ? content.length > 0 : content instanceof RawJson;
   return {
     ...result,
     structuredContent: undefined,

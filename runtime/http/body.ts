@@ -1,18 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import type { IncomingMessage } from "node:http";
+import type { BufferQuota } from "../buffers.js";
 import { Chunks } from "../chunks.js";
-import type { Eventually } from "../eventually.js";
-import { type JsonFault, type ParsedJson, parseStrictly } from "../json/parse.js";
+import { andThen, type Eventually } from "../eventually.js";
+import type { JsonFault, ParsedJson } from "../json/parse.js";
+import { readRequest } from "../json/read-message.js";
+import { LARGE_BYTES } from "../json/size.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import { ERROR } from "../protocol/revisions.js";
 import { soleHeader } from "./headers.js";
-import type { Reply } from "./reply.js";
 
 const JSON_TYPE = /^application\/json\s*(;|$)/i;
 const OTHER_CHARSET = /;\s*charset\s*=(?!\s*"?utf-?8"?\s*(;|$))/i;
 
-/** The number of open requests bounds these well enough. */
-const UNCOUNTED_BYTES = 16 * 1024;
+const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 
 const NO_ROOM = refuse("rate_limited", "This caller's open requests hold too many bytes.", { status: 429 });
 
@@ -29,10 +30,15 @@ export function checkBodyHeaders(request: IncomingMessage, maxBytes: number): Re
 }
 
 /** `undefined` if the client hangs up first. */
-export function readBody({ request, hold }: Reply, maxBytes: number): Eventually<Buffer | Refusal | undefined> {
+export function readBody(
+  request: IncomingMessage,
+  maxBytes: number,
+  quota: BufferQuota,
+): Eventually<Buffer | Refusal | undefined> {
   if (request.readableDidRead) throw new Error("The body has been read. Mount the handler before any body parser.");
   if (request.destroyed) return undefined;
-  const isAtHand = request.complete && request.readableLength <= Math.min(maxBytes, UNCOUNTED_BYTES);
+  // The number of open requests bounds the small ones well enough.
+  const isAtHand = request.complete && request.readableLength <= Math.min(maxBytes, LARGE_BYTES);
   if (isAtHand) return request.read() ?? Buffer.alloc(0);
   return new Promise((resolve) => {
     const chunks = new Chunks();
@@ -45,15 +51,19 @@ export function readBody({ request, hold }: Reply, maxBytes: number): Eventually
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
       if (size > maxBytes) return giveUp(tooLarge(maxBytes));
-      if (size > UNCOUNTED_BYTES && hold?.(chunk.length) === false) return giveUp(NO_ROOM);
+      if (size > LARGE_BYTES && !quota.resize(size)) return giveUp(NO_ROOM);
       chunks.add(chunk);
     });
-    request.on("end", () => resolve(chunks.join()));
+    request.on("end", () => {
+      resolve(chunks.join());
+      chunks.clear();
+    });
     request.on("close", () => resolve(undefined));
   });
 }
 
-function refusalFor(fault: JsonFault, maxDepth: number): Refusal {
+function refusalFor(fault: JsonFault | "no-room", maxDepth: number): Refusal {
+  if (fault === "no-room") return NO_ROOM;
   if (fault === "syntax") return refuse("malformed", "The body is not JSON in UTF-8.", { code: ERROR.parse });
   return refuse(
     "malformed",
@@ -63,7 +73,12 @@ function refusalFor(fault: JsonFault, maxDepth: number): Refusal {
   );
 }
 
-export function parseBody(body: Buffer, maxDepth: number): ParsedJson | Refusal {
-  const parsed = isUtf8(body) ? parseStrictly(body.toString(), maxDepth) : "syntax";
-  return typeof parsed === "string" ? refusalFor(parsed, maxDepth) : parsed;
+export function parseBody(body: Buffer, maxDepth: number, quota: BufferQuota): Eventually<ParsedJson | Refusal> {
+  const json =
+    body[0] === BYTE_ORDER_MARK[0] && body.indexOf(BYTE_ORDER_MARK) === 0
+      ? body.subarray(BYTE_ORDER_MARK.length)
+      : body;
+  return andThen(isUtf8(json) ? readRequest(json, maxDepth, quota) : "syntax", (parsed) =>
+    typeof parsed === "string" ? refusalFor(parsed, maxDepth) : parsed,
+  );
 }

@@ -13,6 +13,7 @@ import { ERROR } from "../protocol/revisions.js";
 import { STORE_UNAVAILABLE, StoreUnavailable } from "../store/store.js";
 import { endOfTurn } from "../turn.js";
 import { Allowance } from "./allowance.js";
+import type { FileDescriptors } from "./descriptors.js";
 import { passBody, passCredential, passSource } from "./entrance.js";
 import { pathOf } from "./headers.js";
 import { Reply } from "./reply.js";
@@ -28,9 +29,11 @@ export class Endpoint {
   readonly #current: () => Generation;
   readonly #legacy: LegacyFront;
   readonly #streams: Streams;
+  readonly #descriptors: FileDescriptors;
   readonly #allowance = new Allowance();
 
-  constructor(current: () => Generation, legacy: LegacyFront, streams: Streams) {
+  constructor(current: () => Generation, legacy: LegacyFront, streams: Streams, descriptors: FileDescriptors) {
+    this.#descriptors = descriptors;
     this.#current = current;
     this.#legacy = legacy;
     this.#streams = streams;
@@ -38,9 +41,10 @@ export class Endpoint {
 
   /** Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const visit = new Visit(this.#current(), new Reply(request, response));
+    const house = this.#current();
+    const visit = new Visit(house, new Reply(request, response, house.guard.settings.keepAliveMs));
     const path = pathOf(request.url);
-    if (this.isDraining) response.shouldKeepAlive = false;
+    if (this.isDraining || this.#descriptors.areExhausted) response.shouldKeepAlive = false;
     this.handling++;
     await endOfTurn();
     try {
@@ -70,6 +74,7 @@ export class Endpoint {
         draining: this.isDraining,
         audit_unavailable: !(await audit.isWritable()),
         store_unavailable: !store.isReady,
+        out_of_file_descriptors: !this.#descriptors.check(),
       };
       const reasons = Object.entries(problems).flatMap(([reason, isPresent]) => (isPresent ? [reason] : []));
       reply.end(
@@ -80,16 +85,25 @@ export class Endpoint {
     return !reply.isOpen;
   }
 
-  #serveCaller(visit: GatewayVisit, identity: Identity): Eventually<void> {
+  async #serveCaller(visit: GatewayVisit, identity: Identity): Promise<void> {
     const { reply, house } = visit;
     const { request } = reply;
-    if (!this.#allowance.admit(identity.key, reply, house.guard.settings.limits)) {
+    const admission = this.#allowance.admit(identity.key, reply, house.guard.settings.limits, house.services.buffers);
+    if (!admission)
       return visit.refuse(refuse("rate_limited", "This caller has too many open requests.", { status: 429 }));
-    }
     this.openRequests++;
     reply.onClose(() => this.openRequests--);
+    try {
+      await (request.method === "POST"
+        ? andThen(passBody(visit, admission.body), (message) => message && this.#post(visit, message))
+        : this.#serveSession(visit));
+    } finally {
+      admission.finish();
+    }
+  }
 
-    if (request.method === "POST") return andThen(passBody(visit), (message) => message && this.#post(visit, message));
+  #serveSession(visit: GatewayVisit): Eventually<void> {
+    const { request } = visit.reply;
     const hasSession = SESSION_HEADER in request.headers && !isModern(request);
     if (hasSession && request.method === "GET") return this.#legacy.get(visit);
     if (hasSession && request.method === "DELETE") return this.#legacy.delete(visit);
@@ -101,6 +115,8 @@ export class Endpoint {
   }
 
   #post(visit: GatewayVisit, message: Message): Promise<void> {
+    // The answer to `initialize` has a header of its own, which an open stream could no longer take.
+    if (message.kind === "request" && message.method !== "initialize") visit.reply.streamWhenSilent();
     return isModern(visit.reply.request, message)
       ? serveModern(visit, message, this.#streams, this.#current)
       : this.#legacy.post(visit, message);

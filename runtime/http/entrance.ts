@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import type { BufferQuota } from "../buffers.js";
 import { allowOrigin, answerPreflight } from "../edge/cors.js";
 import type { Identity } from "../edge/identity.js";
 import { andThen, type Eventually } from "../eventually.js";
@@ -38,12 +39,13 @@ export function passCredential(visit: Visit): Eventually<Identity | undefined> {
   });
 }
 
-export function passBody(visit: Visit): Eventually<Message | undefined> {
+export function passBody(visit: Visit, quota: BufferQuota): Eventually<Message | undefined> {
   const { requestBytes, depth } = visit.house.guard.settings.limits;
-  const reading = checkBodyHeaders(visit.reply.request, requestBytes) ?? readBody(visit.reply, requestBytes);
-  return andThen(reading, (body): Eventually<Message | undefined> => {
-    if (!body) return undefined;
-    const parsed = isRefusal(body) ? body : parseBody(body, depth);
+  const { request } = visit.reply;
+  const reading = checkBodyHeaders(request, requestBytes) ?? readBody(request, requestBytes, quota);
+  const parsing = andThen(reading, (body) => (body && !isRefusal(body) ? parseBody(body, depth, quota) : body));
+  return andThen(parsing, (parsed): Eventually<Message | undefined> => {
+    if (!parsed) return undefined;
     const message = isRefusal(parsed) ? parsed : messageIn(parsed);
     return isRefusal(message) ? visit.refuse(message) : noted(visit, message);
   });

@@ -1,11 +1,12 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import { jsonPieces, stringifyJson } from "../json/exact.js";
+import type { BufferQuota } from "../buffers.js";
+import { byteLengthOf, jsonPieces, type Piece } from "../json/exact.js";
+import { SMALL_BYTES } from "../json/size.js";
 import { after } from "../timers.js";
 
 /** Past this much unread output a client gets no more notifications, so that a slow reader holds bounded memory. */
 const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
 const STALLED_READER_MS = 60_000;
-const KEEP_ALIVE_MS = 15_000;
 
 /** Long enough for a client that is still sending to read its refusal, which closing at once would discard. */
 const UNREAD_BODY_MS = 2000;
@@ -15,18 +16,23 @@ const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "
 /** The answer to one HTTP request: plain JSON, or an event stream from the first message that precedes the last. */
 export class Reply {
   isClosed = false;
-  /** Counts bytes against the caller until this closes. False if it has no room for them. */
-  hold: ((bytes: number) => boolean) | undefined;
+  /** Counts what the client has not yet read, once the caller is known. */
+  unread: BufferQuota | undefined;
   readonly request: IncomingMessage;
   readonly #response: ServerResponse;
   readonly #onClose: (() => void)[] = [];
+  readonly #keepAliveMs: number;
+  #keepAlive: NodeJS.Timeout | undefined;
 
-  constructor(request: IncomingMessage, response: ServerResponse) {
+  constructor(request: IncomingMessage, response: ServerResponse, keepAliveMs: number) {
+    this.#keepAliveMs = keepAliveMs;
     this.request = request;
     this.#response = response;
     const close = (): void => {
       if (this.isClosed) return;
       this.isClosed = true;
+      clearTimeout(this.#keepAlive);
+      this.unread?.resize(0);
       for (const listener of this.#onClose) listener();
     };
     response.on("close", close);
@@ -51,18 +57,31 @@ export class Reply {
     else this.#onClose.push(listener);
   }
 
+  /** Proxies cut a connection that is silent for long, so a slow answer becomes a stream with comments in it. */
+  streamWhenSilent(): void {
+    if (this.#keepAlive || !this.isOpen) return;
+    this.#keepAlive = after(this.#keepAliveMs, () => {
+      if (!this.isOpen || !this.canStream) return;
+      this.openStream();
+      if (this.#response.writableLength === 0) this.#response.write(":\n\n");
+      this.#keepAlive?.refresh();
+    });
+  }
+
   openStream(): void {
     if (this.#response.headersSent || !this.isOpen) return;
     this.#response.writeHead(200, STREAM_HEADERS).flushHeaders();
-    const keepAlive = setInterval(() => this.#hasRoom && this.#response.write(":\n\n"), KEEP_ALIVE_MS).unref();
-    this.onClose(() => clearInterval(keepAlive));
+    this.streamWhenSilent();
   }
 
   /** A message ahead of the last. False if it was dropped. */
   send(message: object): boolean {
-    if (!this.canStream || !this.#hasRoom) return false;
+    const response = this.#response;
+    if (!this.canStream || !this.isOpen || response.writableLength >= MAX_BACKLOG_BYTES) return false;
+    const pieces = eventOf(message);
+    if (this.unread?.resize(response.writableLength + byteLengthOf(pieces)) === false) return false;
     this.openStream();
-    this.#response.write(eventOf(message));
+    response.write(writeAllButLast(response, pieces), this.#countUnread);
     return true;
   }
 
@@ -70,12 +89,11 @@ export class Reply {
   end(status: number, message?: object, headers?: OutgoingHttpHeaders): void {
     if (!this.isOpen) return;
     const response = this.#response;
-    if (response.headersSent) response.end(message && eventOf(message));
+    if (response.headersSent) response.end(message && writeAllButLast(response, eventOf(message)));
     else if (!message) response.writeHead(status, { ...headers, "content-length": 0 }).end();
     else sendJson(response, status, message, headers);
-    const unread = response.writableLength;
-    if (unread > 0 && this.hold?.(unread) === false) response.destroy();
-    else if (unread > 0) response.setTimeout(STALLED_READER_MS);
+    if (!this.#countUnread()) response.destroy();
+    else if (response.writableLength > 0) response.setTimeout(STALLED_READER_MS);
     if (!this.request.complete) after(UNREAD_BODY_MS, () => this.request.complete || this.request.socket.destroy());
   }
 
@@ -85,20 +103,31 @@ export class Reply {
     this.end(200);
   }
 
-  get #hasRoom(): boolean {
-    return this.isOpen && this.#response.writableLength < MAX_BACKLOG_BYTES;
-  }
+  /** False if the caller has no room for it. A short answer always has, so that a refusal can say why. */
+  readonly #countUnread = (): boolean => {
+    const bytes = this.#response.writableLength;
+    return this.isClosed || this.unread?.resize(bytes) !== false || bytes < SMALL_BYTES;
+  };
+}
+
+function writeAllButLast(response: ServerResponse, pieces: readonly Piece[]): Piece {
+  for (let index = 0; index < pieces.length - 1; index++) response.write(pieces[index]);
+  return pieces.at(-1) as Piece;
 }
 
 function sendJson(response: ServerResponse, status: number, message: object, headers?: OutgoingHttpHeaders): void {
   const pieces = jsonPieces(message);
-  const length = pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
-  const last = pieces.pop();
-  response.writeHead(status, { "content-type": "application/json", "content-length": length, ...headers });
-  for (const piece of pieces) response.write(piece);
-  response.end(last);
+  response.writeHead(status, {
+    "content-type": "application/json",
+    "content-length": byteLengthOf(pieces),
+    ...headers,
+  });
+  response.end(writeAllButLast(response, pieces));
 }
 
-function eventOf(message: object): string {
-  return `event: message\ndata: ${stringifyJson(message)}\n\n`;
+function eventOf(message: object): Piece[] {
+  const pieces = jsonPieces(message);
+  pieces[0] = `event: message\ndata: ${pieces[0]}`;
+  pieces.push(`${pieces.pop()}\n\n`);
+  return pieces;
 }

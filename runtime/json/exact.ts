@@ -1,90 +1,118 @@
-import { randomBytes } from "node:crypto";
-import type { Span } from "./scan.js";
+import { isObject } from "./types.js";
 
-// Node 20 has no `JSON.rawJSON`. This string stands in for raw text while the built-in parser and writer run, and
-// never leaves this file, so no peer can send it.
-const MARKER = randomBytes(12).toString("base64url");
+export type Piece = string | Buffer;
 
-type Piece = string | Buffer;
+/** Node 20 has no `JSON.rawJSON`, so the built-in writer is stopped with this at the first raw value. */
+const HOLDS_RAW = Symbol("holds raw JSON");
 
-let pending: (RawJson | LongText)[] = [];
+/** Stands for a `Buffer` in written text. JSON escapes it everywhere else. */
+const GAP = "\0";
 
-/** JSON text that is written out as it is, such as a number with its own digits. */
+let isWriting = false;
+
+/** JSON that is written out as it came: a number's own digits as text, or a large value in its bytes, on one line. */
 export class RawJson {
-  readonly text: string;
+  readonly source: Piece;
 
-  constructor(text: string) {
-    this.text = text;
-  }
-
-  toJSON(): string {
-    pending.push(this);
-    return MARKER;
-  }
-}
-
-/** A JSON string, quotes and all, in the bytes that it arrived in. */
-export class LongText {
-  readonly chunks: readonly Buffer[];
-
-  constructor(chunks: readonly Buffer[]) {
-    this.chunks = chunks;
+  constructor(source: Piece) {
+    this.source = source;
   }
 
   get text(): string {
-    return Buffer.concat(this.chunks).toString();
+    return this.source.toString();
+  }
+
+  /** Its first character, which tells its type. */
+  get opening(): string {
+    const { source } = this;
+    return typeof source === "string" ? source.charAt(0) : source.toString("latin1", 0, 1);
   }
 
   toJSON(): string {
-    pending.push(this);
-    return MARKER;
+    if (isWriting) throw HOLDS_RAW;
+    return this.text;
   }
 }
 
-/** The text between the markers, with what each marker stands for in its place. */
-function interleaved(marked: string, piecesOf: (raw: RawJson | LongText) => readonly Piece[]): Piece[] {
-  const texts = marked.split(`"${MARKER}"`);
-  // A `JSON.stringify` elsewhere, such as a logger's, may have left entries before ours.
-  const raws = pending.slice(pending.length - texts.length + 1);
-  pending = [];
-  return texts.flatMap((text, index) => (raws[index] ? [text, ...piecesOf(raws[index])] : text));
+/** A long string, quotes and all, in the bytes that it arrived in. */
+export class LongText extends RawJson {}
+
+function builtInJson(value: unknown): string | undefined {
+  isWriting = true;
+  try {
+    return JSON.stringify(value) ?? "null";
+  } catch (error) {
+    if (error !== HOLDS_RAW) throw error;
+    return undefined;
+  } finally {
+    isWriting = false;
+  }
 }
 
-/** `JSON.stringify` for values that may hold `RawJson` and `LongText`. */
+const isPrimitive = (value: unknown): boolean => typeof value !== "object" || value === null;
+
+/** Writes objects' members in the order of `keysOf`, and has `rawText` write each `RawJson`. */
+export function writeJson(
+  value: unknown,
+  keysOf: (object: object) => readonly string[],
+  rawText: (raw: RawJson) => string,
+): string {
+  if (value instanceof RawJson) return rawText(value);
+  if (Array.isArray(value) && !value.every(isPrimitive))
+    return `[${value.map((element) => writeJson(element, keysOf, rawText)).join(",")}]`;
+  if (!isObject(value)) return JSON.stringify(value) ?? "null";
+  let members = "";
+  for (const key of keysOf(value)) {
+    if (value[key] !== undefined)
+      members += `${members && ","}${JSON.stringify(key)}:${writeJson(value[key], keysOf, rawText)}`;
+  }
+  return `{${members}}`;
+}
+
+export const textOf = (raw: RawJson): string => raw.text;
+
+/** `JSON.stringify` for values that may hold `RawJson`. */
 export function stringifyJson(value: unknown): string {
-  const marked = JSON.stringify(value) ?? "null";
-  return pending.length === 0 ? marked : interleaved(marked, ({ text }) => [text]).join("");
+  return builtInJson(value) ?? writeJson(value, Object.keys, textOf);
 }
 
-/** The same JSON, to be written piece by piece, so that no `LongText` is decoded. */
-export function jsonPieces(value: object): Piece[] {
-  const marked = JSON.stringify(value);
-  if (pending.length === 0) return [marked];
-  if (!pending.some((raw) => raw instanceof LongText)) return [interleaved(marked, ({ text }) => [text]).join("")];
-  return interleaved(marked, (raw) => (raw instanceof LongText ? raw.chunks : [raw.text]));
+/** The same JSON, to be written piece by piece, so that no bytes are decoded. */
+export function jsonPieces(value: unknown): Piece[] {
+  const plain = builtInJson(value);
+  if (plain !== undefined) return [plain];
+  const buffers: Buffer[] = [];
+  const text = writeJson(value, Object.keys, ({ source }) => {
+    if (typeof source === "string") return source;
+    buffers.push(source);
+    return GAP;
+  });
+  return text.split(GAP).flatMap((piece, index) => (buffers[index] ? [piece, buffers[index]] : piece));
 }
 
-/** Parses valid JSON, with a `RawJson` for each of the numbers at `spans`. */
-export function parseKeepingDigits(text: string, spans: readonly Span[]): unknown {
-  let marked = "";
-  let copied = 0;
-  for (const [start, end] of spans) {
-    marked += `${text.slice(copied, start)}"${MARKER}${text.slice(start, end)}"`;
-    copied = end;
-  }
-  return restore(JSON.parse(marked + text.slice(copied)));
+export function byteLengthOf(pieces: readonly Piece[]): number {
+  return pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
 }
 
-function restore(value: unknown): unknown {
-  if (typeof value === "string") return value.startsWith(MARKER) ? new RawJson(value.slice(MARKER.length)) : value;
-  if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map(restore);
-  const members = value as Record<string, unknown>;
-  for (const key of Object.keys(members)) members[key] = restore(members[key]);
-  return members;
+/** The same JSON in memory of its own, which can be handed to another thread. */
+export function jsonBytes(value: unknown): Buffer {
+  const pieces = jsonPieces(value);
+  const bytes = Buffer.allocUnsafeSlow(byteLengthOf(pieces));
+  let at = 0;
+  for (const piece of pieces) at += typeof piece === "string" ? bytes.write(piece, at) : piece.copy(bytes, at);
+  return bytes;
 }
 
 /** The nearest JavaScript number in place of a `RawJson` number; any other value as it is. */
 export function approximate(value: unknown): unknown {
   return value instanceof RawJson ? Number(value.text) : value;
+}
+
+/** A copy with JavaScript's numbers throughout. */
+export function rounded(value: unknown): unknown {
+  return JSON.parse(stringifyJson(value));
+}
+
+/** A `Buffer` arrives from another thread as a plain `Uint8Array`. */
+export function bufferOf({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {
+  return Buffer.from(buffer, byteOffset, byteLength);
 }

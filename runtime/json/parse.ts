@@ -1,5 +1,5 @@
-import { parseKeepingDigits } from "./exact.js";
-import { type Scan, scanJson } from "./scan.js";
+import { type JsonFault, JsonParser } from "./parser.js";
+import { scanJson } from "./scan.js";
 import { isObject, type Members } from "./types.js";
 
 export interface ParsedJson {
@@ -9,33 +9,41 @@ export interface ParsedJson {
   readonly exact: unknown;
 }
 
-export type JsonFault = "syntax" | "depth" | "repeated-key";
+export type { JsonFault };
 
 /** Far past any real result, and well within what the recursive code that walks one can take. */
-const UPSTREAM_DEPTH = 1000;
+export const UPSTREAM_DEPTH = 1000;
 
-function parseScanned(text: string, scan: Scan): ParsedJson | "syntax" {
+/** `undefined` if the text is not JSON. */
+function parseRounding(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return { value, exact: scan.oddNumbers.length === 0 ? value : parseKeepingDigits(text, scan.oddNumbers) };
+    return JSON.parse(text);
   } catch {
-    return "syntax";
+    return undefined;
   }
+}
+
+function parseKeepingDigits(text: string): unknown {
+  const parser = new JsonParser(Buffer.from(text), { maxDepth: Infinity });
+  parser.advance(Infinity);
+  return parser.fault ? undefined : parser.value;
 }
 
 /** Parses a client's message. A repeated key is a fault, since parsers differ on which value wins. */
 export function parseStrictly(text: string, maxDepth: number): ParsedJson | JsonFault {
   const scan = scanJson(text, maxDepth);
   if (!scan) return "depth";
-  const parsed = parseScanned(text, scan);
-  return parsed === "syntax" || countMembers(parsed.value) === scan.members ? parsed : "repeated-key";
+  const value = parseRounding(text);
+  if (value === undefined) return "syntax";
+  if (countMembers(value) !== scan.members) return "repeated-key";
+  return { value, exact: scan.hasOddNumbers ? parseKeepingDigits(text) : value };
 }
 
 /** Parses an upstream's message with exact numbers, or gives `undefined` if it is not a JSON object. */
 export function parseMessage(text: string): Members | undefined {
   const scan = scanJson(text, UPSTREAM_DEPTH);
-  const parsed = scan && parseScanned(text, scan);
-  return typeof parsed === "object" && isObject(parsed.exact) ? parsed.exact : undefined;
+  const message = scan && (scan.hasOddNumbers ? parseKeepingDigits(text) : parseRounding(text));
+  return isObject(message) ? message : undefined;
 }
 
 function countMembers(value: unknown): number {

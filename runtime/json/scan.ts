@@ -1,11 +1,9 @@
-export type Span = readonly [start: number, end: number];
-
 /** What `JSON.parse` does not tell. */
 export interface Scan {
   /** How many members the text spells out, repeated keys included. */
   readonly members: number;
-  /** Numbers that would not be written back with the same digits. */
-  readonly oddNumbers: readonly Span[];
+  /** Whether some number would not be written back with the same digits. */
+  readonly hasOddNumbers: boolean;
 }
 
 const QUOTE = 0x22;
@@ -19,7 +17,7 @@ const isClosing = (code: number): boolean => code === 0x7d || code === 0x5d;
 
 /** One pass that trusts the text to be JSON; on other text it still ends. `undefined` means nesting past `maxDepth`. */
 export function scanJson(text: string, maxDepth: number): Scan | undefined {
-  const oddNumbers: Span[] = [];
+  let hasOddNumbers = false;
   let members = 0;
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
@@ -29,14 +27,14 @@ export function scanJson(text: string, maxDepth: number): Scan | undefined {
     else if (isClosing(code)) depth--;
     else if (isOpening(code)) {
       if (++depth > maxDepth) return undefined;
-    } else if (code === MINUS || isDigit(code)) {
+    } else if (!hasOddNumbers && (code === MINUS || isDigit(code))) {
       const end = endOfNumber(text, at);
       const digits = text.slice(at, end);
-      if (String(Number(digits)) !== digits) oddNumbers.push([at, end]);
+      hasOddNumbers = String(Number(digits)) !== digits;
       at = end - 1;
     }
   }
-  return { members, oddNumbers };
+  return { members, hasOddNumbers };
 }
 
 function closingQuote(text: string, opening: number): number {

@@ -18,6 +18,8 @@ export interface Call extends Particulars {
   readonly recordAs?: string;
   /** True when the gateway itself repeats a request, which the rate limits have counted once. */
   readonly isRepeat?: boolean;
+  /** True behind a gateway, which has filled in the arguments in `set`. */
+  readonly isFilled?: boolean;
   /** By key, the errors that a legacy client answered questions with. */
   readonly inputErrors?: Members;
 }

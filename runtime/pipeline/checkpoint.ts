@@ -5,24 +5,27 @@ import type { Identity } from "../edge/identity.js";
 import { messageOf } from "../environment.js";
 import { andThen, type Eventually } from "../eventually.js";
 import { canonicalJson } from "../json/canonical.js";
-import { isObject, type Members } from "../json/types.js";
-import { checkArguments } from "../policy/arguments.js";
+import type { ParsedJson } from "../json/parse.js";
+import { LARGE_BYTES, sizeUpTo } from "../json/size.js";
+import type { Members } from "../json/types.js";
+import type { Grant } from "../policy/caller-grants.js";
 import type { Oracles, Permit } from "../policy/decision.js";
 import { CallOracles, type CheckUnavailable, type Evaluate } from "../policy/oracles.js";
 import type { Persona } from "../policy/principals.js";
-import { phrase } from "../policy/questions.js";
 import type { CallMethod, GuardedRoute } from "../policy/routes.js";
 import { admit, type Rulebook, scopeRefusal, settle, type Trial } from "../policy/rulebook.js";
-import { callDigest } from "../protocol/assertion-claims.js";
-import { mirroredHeaders } from "../protocol/header-values.js";
 import type { Question } from "../protocol/outcomes.js";
 import { isRefusal, type Refusal, refuse } from "../protocol/refusal.js";
 import { ERROR } from "../protocol/revisions.js";
+import { inTurn } from "../scheduler.js";
 import type { Services } from "../services.js";
+import type { Limits } from "../settings.js";
 import { STORE_UNAVAILABLE, StoreUnavailable } from "../store/store.js";
 import type { Resumption } from "../upstream/connection.js";
 import type { Call } from "./call.js";
 import { Consent, type Matter } from "./consent.js";
+import { type Examination, recordedArguments } from "./examine.js";
+import type { Examiner } from "./examiner.js";
 import { countCall } from "./rate-limits.js";
 
 /** A request for an upstream, built afresh from what was checked. */
@@ -52,8 +55,9 @@ export interface CheckpointParts {
   readonly services: Services;
   readonly rulebook: Rulebook;
   readonly recorder: Recorder;
+  readonly examiner: Examiner;
   readonly evaluate: Evaluate;
-  readonly inFlightLimit: number;
+  readonly limits: Limits;
 }
 
 /** Seals a question that comes back from a call. */
@@ -71,6 +75,25 @@ export type Connect<Value> = (errand: Errand) => Eventually<ReadyCall<Value> | R
 interface Screened {
   readonly route: GuardedRoute;
   readonly trials: readonly Trial[];
+  readonly examination: Examination;
+}
+
+/** Older clients write no arguments in these ways too. */
+function isEmptyInOtherWords(args: unknown): boolean {
+  return args === "" || (Array.isArray(args) && args.length === 0);
+}
+
+function argumentsOf({ method, params, exactParams, isModern }: Call, name: string): ParsedJson {
+  const isNone = params.arguments === undefined || params.arguments === null;
+  if (method !== "resources/read" && !isNone && (isModern || !isEmptyInOtherWords(params.arguments)))
+    return { value: params.arguments, exact: exactParams.arguments };
+  const value = method === "resources/read" ? { uri: name } : {};
+  return { value, exact: value };
+}
+
+/** The caller, the item and the arguments. */
+function callKeyOf({ identity, method }: Call, { name = "", args }: Facts): string[] {
+  return [identity.key, method, name, args?.digest ?? ""];
 }
 
 /** The steps of one call, from its grant to its record. A gateway and a protected server both run them. */
@@ -85,16 +108,19 @@ export class Checkpoint {
 
   /** Decides a tool call, a prompt or a read, and if it is allowed carries it out. */
   decide<Value>(call: Call, connect: Connect<Value>): Promise<Value | Question | Refusal> {
+    const { recorder } = this.#parts;
     const facts: Facts = { identity: call.identity, method: call.recordAs ?? call.method, trace: call.trace };
-    const screened = this.#screen(call, facts);
-    if (isRefusal(screened)) return this.#parts.recorder.refuse(facts, screened);
-    return this.#withRoom(call, facts, screened.route, () =>
-      andThen(settle(screened.trials, this.oraclesFor(call.identity)), (settled) =>
-        isRefusal(settled)
-          ? this.#parts.recorder.refuse(facts, settled)
-          : this.#conclude(call, facts, screened.route, settled, connect),
-      ),
-    );
+    const deciding = andThen(this.#screen(call, facts), (screened) => {
+      if (isRefusal(screened)) return recorder.refuse(facts, screened);
+      return this.#withRoom(call, facts, screened.route, (isCounted) =>
+        andThen(settle(screened.trials, this.oraclesFor(call.identity)), (settled) =>
+          isRefusal(settled)
+            ? recorder.refuse(facts, settled)
+            : this.#conclude(call, facts, screened, settled, isCounted, connect),
+        ),
+      );
+    });
+    return Promise.resolve(deciding);
   }
 
   /** Counts and records a request that has no policy of its own, such as a list, and that its caller has decided. */
@@ -102,11 +128,12 @@ export class Checkpoint {
     call: Call,
     facts: Facts,
     request: Omit<Errand, "id" | "identity">,
+    grant: Grant | undefined,
     connect: Connect<Value>,
   ): Promise<Value | Refusal> {
     const errand = { id: randomUUID(), identity: call.identity, ...request };
     return this.#withRoom(call, facts, undefined, () =>
-      this.#carryOut({ ...facts, ...errand }, { decision: "allow", rules: [] }, errand, connect),
+      this.#carryOut({ ...facts, ...errand }, { decision: "allow", rules: [], grant }, errand, connect),
     );
   }
 
@@ -118,30 +145,42 @@ export class Checkpoint {
     this.#parts.services.log.error({ rule, cause: messageOf(cause) }, "A check could not be made.");
   };
 
-  /** Grant, headers, schema and scopes: the steps that need no input or output. */
-  #screen(call: Call, facts: Facts): Screened | Refusal {
-    const { rulebook, services } = this.#parts;
-    const { params, exactParams, identity } = call;
+  /** Grant, headers, schema and scopes. */
+  #screen(call: Call, facts: Facts): Eventually<Screened | Refusal> {
+    const { rulebook, recorder, examiner, limits } = this.#parts;
+    const { params, identity, isFilled } = call;
+    const { principal } = identity;
     const method = call.method as CallMethod;
     const isRead = method === "resources/read";
     const name = isRead ? params.uri : params.name;
     if (typeof name !== "string")
       return refuse("malformed", `${method} needs a ${isRead ? "uri" : "name"}.`, { code: ERROR.invalidParams });
-    const args = isRead ? { uri: name } : (params.arguments ?? {});
-    const exactArgs = isRead || params === exactParams ? args : (exactParams.arguments ?? args);
+    const sent = argumentsOf(call, name);
+    const found = rulebook.routes.find(method, name);
     facts.name = name;
-    facts.route = rulebook.routes.find(method, name);
-    facts.args = isObject(exactArgs) ? exactArgs : {};
-    facts.argsDigest = services.secret.digest(canonicalJson(exactArgs));
-    const route = admit(facts.route, identity.principal, method, name);
-    if (isRefusal(route)) return route;
-    if (!isObject(args)) return refuse("invalid_arguments", "Invalid arguments: they must be an object.");
-    const refusal =
-      (route.paramHeaders && call.checkParamHeaders?.(route.paramHeaders, facts.args)) ??
-      checkArguments(route, args, facts.args);
-    if (refusal) return refusal;
-    const trials = rulebook.tryPersonas(route, identity.principal, name, args);
-    return scopeRefusal(trials, identity.principal) ?? { route, trials };
+    facts.route = found;
+    const route = admit(found, principal, method, name);
+    if (isRefusal(route)) {
+      if (sizeUpTo(sent.exact, LARGE_BYTES) >= LARGE_BYTES) return route;
+      return inTurn(identity.key, () => {
+        facts.args = recordedArguments(found?.policy && found, sent.exact, recorder.valuesFor(identity));
+        return route;
+      });
+    }
+    const personas = principal.personas.filter((persona) => persona.isGranted(method, name));
+    const callers = personas.map(({ caller }) => caller);
+    const isLenient = principal.client.lenient;
+    const context = { name, callers, env: rulebook.env, isLenient, maxDepth: limits.depth, isFilled };
+    return andThen(examiner.examine(route, sent, context, identity), (examination) => {
+      if (isRefusal(examination)) return examination;
+      const { recorded, mirrored, decisions } = examination;
+      facts.args = recorded;
+      const refusal =
+        (route.paramHeaders && call.checkParamHeaders?.(route.paramHeaders, mirrored)) ?? examination.refusal;
+      if (refusal) return refusal;
+      const trials = decisions.map((decision, index) => ({ persona: personas[index] as Persona, decision }));
+      return scopeRefusal(trials, principal) ?? { route, trials, examination };
+    });
   }
 
   /** Runs `work` if the caller's limits have room, and holds one of its calls in flight meanwhile. */
@@ -149,21 +188,24 @@ export class Checkpoint {
     call: Call,
     facts: Facts,
     route: GuardedRoute | undefined,
-    work: () => Eventually<Value>,
+    work: (isCounted: boolean) => Eventually<Value>,
   ): Promise<Value | Refusal> {
-    const { services, recorder, inFlightLimit } = this.#parts;
+    const { services, recorder, limits } = this.#parts;
     const { identity } = call;
-    if (!services.inFlight.take(identity.key, inFlightLimit)) {
+    if (!services.inFlight.take(identity.key, limits.inFlight)) {
       return recorder.refuse(
         facts,
-        refuse("rate_limited", `This caller has ${inFlightLimit} calls in flight. Wait for one to finish.`),
+        refuse("rate_limited", `This caller has ${limits.inFlight} calls in flight. Wait for one to finish.`),
       );
     }
     try {
-      const counting = call.isRepeat ? undefined : countCall(services.store, identity, route);
+      const { requestState } = call.params;
+      const isFree =
+        typeof requestState === "string" && (await this.#consent.takeFreeRound(requestState, callKeyOf(call, facts)));
+      const isCounted = !call.isRepeat && !isFree;
       return await andThen(
-        counting,
-        (limited): Eventually<Value | Refusal> => (limited ? recorder.refuse(facts, limited) : work()),
+        isCounted ? countCall(services.store, identity, route) : undefined,
+        (limited): Eventually<Value | Refusal> => (limited ? recorder.refuse(facts, limited) : work(isCounted)),
       );
     } catch (error) {
       if (!(error instanceof StoreUnavailable)) throw error;
@@ -177,41 +219,36 @@ export class Checkpoint {
   async #conclude<Value>(
     call: Call,
     facts: Facts,
-    route: GuardedRoute,
+    { route, examination }: Screened,
     { persona, decision }: Trial<Permit>,
+    isCounted: boolean,
     connect: Connect<Value>,
   ): Promise<Value | Question | Refusal> {
     const { recorder } = this.#parts;
     const { identity, method } = call;
-    const { rules, set, confirm = [] } = decision;
+    const { rules, set } = decision;
     const name = facts.name as string;
-    const args = set ? { ...facts.args, ...set } : (facts.args as Members);
+    const prepared = examination.prepare(decision);
     facts.persona = persona;
-    facts.args = args;
+    facts.args = prepared.recorded;
 
-    let confirmation: Finding["confirmation"];
-    if (confirm.length > 0)
-      confirmation = identity.principal.client.preapproved.includes(name) ? "preapproved" : "user";
-    const confirmed = confirmation && callDigest(route.upstreamName, args);
+    const isPreapproved = identity.principal.client.preapproved.includes(name);
+    const confirmation = prepared.confirmation && (isPreapproved ? "preapproved" : "user");
+    const confirmed = prepared.confirmation?.digest;
     // A gateway before this server may have asked the user already.
     const mustAsk = confirmation === "user" && identity.confirmed !== confirmed;
     const matter = (): Matter => ({
-      binding: [
-        identity.key,
-        method,
-        name,
-        facts.argsDigest as string,
-        canonicalJson(set),
-        recorder.policyVersion,
-        recorder.configVersion,
-      ],
-      question: mustAsk ? phrase(name, confirm, args) : undefined,
+      call: callKeyOf(call, facts),
+      policy: [canonicalJson(set), recorder.policyVersion, recorder.configVersion],
+      question: mustAsk ? prepared.confirmation?.question : undefined,
+      isCounted,
     });
     const cleared =
       mustAsk || call.params.requestState !== undefined ? await this.#consent.clear(call, matter()) : undefined;
     if (isRefusal(cleared)) return recorder.refuse(facts, { ...cleared, rules });
+    const grant = persona.grantOf(route.method, name);
     if (cleared?.kind === "question") {
-      const id = await recorder.record(facts, { decision: "confirm", reason: "confirmation_required", rules });
+      const id = await recorder.record(facts, { decision: "confirm", reason: "confirmation_required", rules, grant });
       return typeof id === "string" ? cleared : id;
     }
 
@@ -222,14 +259,14 @@ export class Checkpoint {
       persona,
       upstream: route.upstream,
       method,
-      params: method === "resources/read" ? args : { name: route.upstreamName, arguments: args },
+      params: method === "resources/read" ? { uri: name } : { name: route.upstreamName, arguments: prepared.args },
       route,
-      paramHeaders: route.paramHeaders && mirroredHeaders(route.paramHeaders, args),
+      paramHeaders: prepared.paramHeaders,
       confirmed,
       resumption: cleared?.resumption,
     };
-    const relay: Relay = (question) => this.#consent.relay(question, matter());
-    return await this.#carryOut(facts, { decision: "allow", rules, confirmation }, errand, connect, relay);
+    const relay: Relay = (question) => this.#consent.relay(question, matter(), cleared?.freeRounds ?? 0);
+    return await this.#carryOut(facts, { decision: "allow", rules, confirmation, grant }, errand, connect, relay);
   }
 
   /** The upstream is got ready first, so that a call which cannot be sent is not recorded as allowed. */

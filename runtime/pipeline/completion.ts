@@ -103,7 +103,7 @@ export async function complete(call: Call, gatehouse: Gatehouse, forwarder: Forw
   if (lacking) return recorder.refuse(facts, lacking);
   const context = params.context === undefined ? undefined : { arguments: known };
   const request = { persona, upstream: route.upstream, method, params: { ref, argument, context }, route };
-  const outcome = await checkpoint.pass(call, facts, request, (errand) =>
+  const outcome = await checkpoint.pass(call, facts, request, persona.grantOf(route.method, grantedAs), (errand) =>
     isRestricted ? { send: async () => NOTHING, release: () => {} } : forwarder.connect(errand, call),
   );
   // The gateway offers completion for all its upstreams, also for those that have none.

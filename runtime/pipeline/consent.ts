@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Eventually } from "../eventually.js";
 import { isObject, type Members, ownMember } from "../json/types.js";
 import { canAnswer, type InputRequest } from "../protocol/capabilities.js";
 import { ANSWER_TIME_MS, type Question } from "../protocol/outcomes.js";
@@ -14,14 +15,23 @@ interface State {
   readonly expiresAt: number;
   /** Stands for the user's consent, or for the question that asks for it. The store lets it be used once. */
   readonly ticket?: string;
+  /** How many rounds have followed the latest that the rate limits counted. */
+  readonly freeRounds?: number;
   /** Present when the upstream is the one that asked. */
   readonly upstream?: { readonly state?: string; readonly isParked: boolean; readonly keys: readonly string[] };
 }
 
-/** One call, as far as its rounds must agree. */
+/** A call counts once against a rate limit. After this many more rounds it counts again, so that none loops for free. */
+const MAX_FREE_ROUNDS = 8;
+
+/** What a `requestState` is bound to. */
 export interface Matter {
-  /** The caller, the tool, the arguments and the policy version. */
-  readonly binding: readonly string[];
+  /** The caller, the tool and the arguments. */
+  readonly call: readonly string[];
+  /** What the gateway fills in, and the policy's version. */
+  readonly policy: readonly string[];
+  /** Whether the rate limits have counted this round. */
+  readonly isCounted: boolean;
   /** What the user must agree to, if anything. */
   readonly question: string | undefined;
 }
@@ -29,6 +39,7 @@ export interface Matter {
 export interface Cleared {
   readonly kind: "cleared";
   readonly resumption?: Resumption;
+  readonly freeRounds: number;
 }
 
 function elicitation(message: string): InputRequest {
@@ -70,15 +81,16 @@ export class Consent {
   /** Lets the call go on, asks the user, or refuses. */
   async clear(call: Call, matter: Matter): Promise<Cleared | Question | Refusal> {
     const { requestState, inputResponses } = call.params;
-    const { question, binding } = matter;
-    const state = this.#services.secret.open<State>(requestState, binding);
+    const { question, isCounted } = matter;
+    const state = this.#services.secret.open<State>(requestState, [...matter.call, ...matter.policy]);
     if (requestState !== undefined && !(state && state.expiresAt > Date.now())) {
       return refuse(
         "confirmation_invalid",
         "The requestState has expired, or belongs to another call. Send the call again without it.",
       );
     }
-    const cleared: Cleared = { kind: "cleared", resumption: state && resumptionOf(state, call) };
+    const freeRounds = isCounted ? 0 : (state?.freeRounds ?? 0) + 1;
+    const cleared: Cleared = { kind: "cleared", resumption: state && resumptionOf(state, call), freeRounds };
     if (question === undefined) return cleared;
     if (state?.ticket) {
       const isUnused = await this.#services.store.takeTicket(state.ticket + this.#services.secret.digest(question));
@@ -98,24 +110,36 @@ export class Consent {
         "This call needs the user's confirmation, and this client cannot ask for it.",
       );
     }
-    return { kind: "question", inputRequests: { [KEY]: request }, requestState: await this.#seal(matter) };
+    return { kind: "question", inputRequests: { [KEY]: request }, requestState: await this.#seal(matter, freeRounds) };
   }
 
   /** An upstream's own question, with its state inside ours. A confirmed call gets a fresh ticket for the next round. */
-  async relay(asked: Question, matter: Matter): Promise<Question> {
+  async relay(asked: Question, matter: Matter, freeRounds: number): Promise<Question> {
     const upstream = {
       state: asked.requestState,
       isParked: asked.parked !== undefined,
       keys: Object.keys(asked.inputRequests),
     };
-    return { ...asked, requestState: await this.#seal(matter, upstream) };
+    return { ...asked, requestState: await this.#seal(matter, freeRounds, upstream) };
   }
 
-  async #seal({ binding, question }: Matter, upstream?: State["upstream"]): Promise<string> {
+  /** True for the first round that brings this state back, with the call that it was made for. */
+  takeFreeRound(requestState: string, call: Matter["call"]): Eventually<boolean> {
+    return this.#services.store.takeTicket(this.#freeRoundTicket(requestState, call));
+  }
+
+  #freeRoundTicket(requestState: string, call: Matter["call"]): string {
+    return this.#services.secret.digest(JSON.stringify(call) + requestState);
+  }
+
+  async #seal({ call, policy, question }: Matter, freeRounds: number, upstream?: State["upstream"]): Promise<string> {
     const { store, secret } = this.#services;
     const ticket = question === undefined ? undefined : randomUUID();
     // The question is part of the ticket's name, so that an answer to one never counts for another.
     if (question !== undefined) await store.putTicket(ticket + secret.digest(question), ANSWER_TIME_MS);
-    return secret.seal({ expiresAt: Date.now() + ANSWER_TIME_MS, ticket, upstream } satisfies State, binding);
+    const state: State = { expiresAt: Date.now() + ANSWER_TIME_MS, ticket, freeRounds, upstream };
+    const sealed = secret.seal(state, [...call, ...policy]);
+    if (freeRounds < MAX_FREE_ROUNDS) await store.putTicket(this.#freeRoundTicket(sealed, call), ANSWER_TIME_MS);
+    return sealed;
   }
 }

@@ -22,5 +22,7 @@ export function writeCursor(secret: Secret, call: Call, position: object): strin
 /** `start` for the first page, and `undefined` for a cursor that does not fit. */
 export function readCursor<Position extends object>(secret: Secret, call: Call, start: Position): Position | undefined {
   const { cursor } = call.params;
-  return cursor === undefined || cursor === null ? start : secret.open<Position>(cursor, bindingOf(call));
+  return cursor === undefined || cursor === null || cursor === ""
+    ? start
+    : secret.open<Position>(cursor, bindingOf(call));
 }

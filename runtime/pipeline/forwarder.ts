@@ -3,7 +3,7 @@ import { Fault, type FaultReason } from "../channel/channel.js";
 import { andThen } from "../eventually.js";
 import { isObject, type Members } from "../json/types.js";
 import { urlElicitationsIn } from "../protocol/capabilities.js";
-import type { Failed, Outcome, Question } from "../protocol/outcomes.js";
+import { type Failed, type Outcome, type Question, result } from "../protocol/outcomes.js";
 import { withoutSecrets } from "../protocol/redaction.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import { LOG_LEVELS, META } from "../protocol/revisions.js";
@@ -13,6 +13,7 @@ import { requireRelayed, type Unwatch, type Watcher } from "../upstream/connecti
 import type { Lease, Upstream } from "../upstream/upstream.js";
 import type { Call } from "./call.js";
 import type { Allowed, Errand, ReadyCall, Relay } from "./checkpoint.js";
+import { NotificationQueue } from "./notification-queue.js";
 import type { Redact, Redactor } from "./redactor.js";
 
 const SENTENCES: Readonly<Record<FaultReason, string>> = {
@@ -40,16 +41,18 @@ function withoutDecision(message: Members, member: "_meta" | "data" = "_meta"): 
   return { ...message, [member]: { ...holder, [META.decision]: undefined } };
 }
 
-function redactError({ error }: Failed, redact: Redact): Failed {
-  return { kind: "error", error: withoutDecision(redact(error), "data") };
+async function redactError({ error }: Failed, redact: Redact): Promise<Failed> {
+  return { kind: "error", error: withoutDecision(await redact(error, "error"), "data") };
 }
 
-function redactQuestion(question: Question, redact: Redact): Question {
-  const requests = Object.entries(question.inputRequests).map(([key, request]) => [key, redact({ ...request })]);
+async function redactQuestion(question: Question, redact: Redact): Promise<Question> {
+  const requests = [];
+  for (const [key, request] of Object.entries(question.inputRequests))
+    requests.push([key, await redact({ ...request }, "result")]);
   return {
     ...question,
     inputRequests: Object.fromEntries(requests),
-    extras: question.extras && withoutDecision(redact(question.extras)),
+    extras: question.extras && withoutDecision(await redact(question.extras, "result")),
   };
 }
 
@@ -110,10 +113,12 @@ export class Forwarder {
     const startedAt = observer ? performance.now() : 0;
     let outcome = "answered";
     try {
-      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets);
+      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets, allowed.identity.key);
+      const notifications = new NotificationQueue(redact);
       const { isModern, capabilities, cancellation, wantsProgress, logLevel, trace } = call;
       const notify = (method: string, params: Members): void => {
-        if (method !== "notifications/message" || isLoggedAt(logLevel, params)) call.notify(method, redact(params));
+        if (method !== "notifications/message" || isLoggedAt(logLevel, params))
+          notifications.add(params, (redacted) => call.notify(method, redacted));
       };
       const answer = await upstream.call(allowed, lease, {
         isModern,
@@ -124,14 +129,14 @@ export class Forwarder {
         trace,
         notify,
       });
-      await endOfTurn();
-      if (answer.kind === "result") return { kind: "result", result: withoutDecision(redact(answer.result)) };
+      await (notifications.drained ?? endOfTurn());
+      if (answer.kind === "result") return result(withoutDecision(await redact(answer.result, "result")));
       if (answer.kind === "question") {
-        const question = redactQuestion(answer, redact);
+        const question = await redactQuestion(answer, redact);
         return relay?.(question) ?? question;
       }
       requireRelayed(urlElicitationsIn(answer.error), lease.capabilities);
-      return redactError(answer, redact);
+      return await redactError(answer, redact);
     } catch (error) {
       const refusal = await this.#failure(error, allowed, lease, call);
       outcome = refusal.reason;
@@ -149,9 +154,13 @@ export class Forwarder {
   ): Promise<Unwatch | Failed | Refusal> {
     const upstream = this.#upstreams.get(allowed.upstream) as Upstream;
     try {
-      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets);
-      const watching = await upstream.watch(allowed, lease, { onUpdate: (params) => onUpdate(redact(params)), onLost });
-      return typeof watching === "function" ? watching : redactError(watching, redact);
+      const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets, allowed.identity.key);
+      const notifications = new NotificationQueue(redact);
+      const watching = await upstream.watch(allowed, lease, {
+        onUpdate: (params) => notifications.add(params, onUpdate),
+        onLost,
+      });
+      return typeof watching === "function" ? watching : await redactError(watching, redact);
     } catch (error) {
       return this.#failure(error, allowed, lease, call);
     }

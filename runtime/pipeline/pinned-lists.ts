@@ -8,7 +8,7 @@ import { readCursor, UNKNOWN_CURSOR, writeCursor } from "./cursors.js";
 import { isListed, routesBehind } from "./visibility.js";
 
 /** Large enough for most catalogs, since some clients read only the first page. */
-const PAGE_SIZE = 200;
+const PAGE_SIZE = 1000;
 
 interface Entry {
   readonly name: string;

@@ -1,63 +1,111 @@
+import { BufferQuota } from "../buffers.js";
 import { Fault } from "../channel/channel.js";
+import { messageOf } from "../environment.js";
+import type { Eventually } from "../eventually.js";
+import { bufferOf, jsonBytes } from "../json/exact.js";
+import { withTextDecoded } from "../json/long-text.js";
+import { readMessage } from "../json/read-message.js";
+import { LARGE_BYTES, SMALL_BYTES, sizeUpTo } from "../json/size.js";
 import type { Members } from "../json/types.js";
+import { type Bundle, bundleOf } from "../load-bundle.js";
 import type { GuardedRoute } from "../policy/routes.js";
-import { type RedactionRules, redactMessage, spellingsOf } from "../protocol/redaction.js";
-import type { Definition } from "../settings.js";
+import { compileRules, type RedactionRules, redactMessage, spellingsOf } from "../protocol/redaction.js";
+import { inTurn } from "../scheduler.js";
+import type { Services } from "../services.js";
+import type { Definition, Redaction } from "../settings.js";
 
-export type Redact = (message: Members) => Members;
+/** `member` says which member of a JSON-RPC message this is. It fails with a `Fault` only. */
+export type Redact = (message: Members, member: "result" | "error" | "params") => Eventually<Members>;
 
-type Rules = Omit<RedactionRules, "secrets">;
+interface RuleSet {
+  readonly redactions: readonly Redaction[];
+  readonly rules: Omit<RedactionRules, "secrets">;
+}
 
-const NO_RULES: Rules = { patterns: [], fields: new Set() };
+const NO_RULES: RuleSet = { redactions: [], rules: compileRules([], undefined) };
 
-const unchanged: Redact = (message) => message;
+const unchanged = (message: Members): Members => message;
 
-function redacting(rules: Rules, secrets: readonly string[]): Redact {
-  if (rules === NO_RULES && secrets.length === 0) return unchanged;
-  const all = { ...rules, secrets: secrets.flatMap(spellingsOf) };
-  return (message) => {
-    try {
-      return redactMessage(message, all);
-    } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      throw new Fault("upstream_invalid", "Its message is nested too deeply to be redacted");
-    }
-  };
+function redactHere(message: Members, rules: RedactionRules): Members {
+  try {
+    // A large one has parts that are still unparsed.
+    const isLarge = sizeUpTo(message, LARGE_BYTES) >= LARGE_BYTES;
+    return redactMessage(isLarge ? withTextDecoded(message) : message, rules);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new Fault("upstream_invalid", "Its message is nested too deeply to be redacted");
+  }
 }
 
 /** The catalog's redactions, compiled once, by route and by upstream. */
 export class Redactor {
-  readonly #byRoute = new Map<GuardedRoute, Rules>();
-  readonly #byUpstream = new Map<string, Rules>();
+  readonly #byRoute = new Map<GuardedRoute, RuleSet>();
+  readonly #byUpstream = new Map<string, RuleSet>();
+  readonly #bundle: Bundle | undefined;
+  readonly #services: Services;
 
-  constructor({ routes, redactions, compileRedaction }: Definition) {
-    const compiled = redactions.map((redaction) => ({
-      name: redaction.name,
-      patterns: "matches" in redaction && compileRedaction ? [compileRedaction(redaction.matches)] : [],
-      fields: "fields" in redaction ? redaction.fields.map((field) => field.toLowerCase()) : [],
-    }));
-    const rulesFor = (names: ReadonlySet<string>): Rules => {
-      const chosen = compiled.filter(({ name }) => names.has(name));
-      return {
-        patterns: chosen.flatMap(({ patterns }) => patterns),
-        fields: new Set(chosen.flatMap(({ fields }) => fields)),
-      };
+  constructor({ routes, redactions, compileRedaction }: Definition, services: Services) {
+    const sets = new Map<string, RuleSet>();
+    const setFor = (names: ReadonlySet<string>): RuleSet => {
+      const chosen = redactions.filter(({ name }) => names.has(name));
+      const key = JSON.stringify(chosen);
+      if (!sets.has(key)) sets.set(key, { redactions: chosen, rules: compileRules(chosen, compileRedaction) });
+      return sets.get(key) as RuleSet;
     };
     const used = new Map<string, Set<string>>();
     for (const route of routes) {
       if (!route.policy || !route.redact) continue;
-      this.#byRoute.set(route, rulesFor(new Set(route.redact)));
+      this.#byRoute.set(route, setFor(new Set(route.redact)));
       used.set(route.upstream, new Set([...(used.get(route.upstream) ?? []), ...route.redact]));
     }
-    for (const [upstream, names] of used) this.#byUpstream.set(upstream, rulesFor(names));
+    for (const [upstream, names] of used) this.#byUpstream.set(upstream, setFor(names));
+    this.#bundle = bundleOf(routes[0]);
+    this.#services = services;
   }
 
-  forRoute(route: GuardedRoute | undefined, secrets: readonly string[]): Redact {
-    return redacting((route && this.#byRoute.get(route)) ?? NO_RULES, secrets);
+  /** Redacts where it holds up no other caller: at once, in the caller's turn, or in a worker thread. */
+  forRoute(route: GuardedRoute | undefined, secrets: readonly string[], caller: string): Redact {
+    return this.#redacting((route && this.#byRoute.get(route)) ?? NO_RULES, secrets, caller);
   }
 
   /** Every redaction that any of its tools has. */
-  forUpstream(upstream: string, secrets: readonly string[]): Redact {
-    return redacting(this.#byUpstream.get(upstream) ?? NO_RULES, secrets);
+  forUpstream(upstream: string, secrets: readonly string[]): (message: Members) => Members {
+    const { rules } = this.#byUpstream.get(upstream) ?? NO_RULES;
+    if (rules === NO_RULES.rules && secrets.length === 0) return unchanged;
+    return (message) => redactHere(message, { ...rules, secrets: secrets.flatMap(spellingsOf) });
+  }
+
+  #redacting(set: RuleSet, given: readonly string[], caller: string): Redact {
+    if (set === NO_RULES && given.length === 0) return unchanged;
+    const secrets = given.flatMap(spellingsOf);
+    const rules = { ...set.rules, secrets };
+    return (message, member) => {
+      const size = sizeUpTo(message, LARGE_BYTES);
+      if (size < SMALL_BYTES) return redactHere(message, rules);
+      if (size < LARGE_BYTES || !this.#bundle) return inTurn(caller, () => redactHere(message, rules));
+      return this.#inWorker(message, member, set.redactions, secrets, caller);
+    };
+  }
+
+  async #inWorker(
+    message: Members,
+    member: string,
+    redactions: readonly Redaction[],
+    secrets: readonly string[],
+    caller: string,
+  ): Promise<Members> {
+    const { buffers, workers } = this.#services;
+    const quota = new BufferQuota(buffers, caller);
+    try {
+      const bytes = await inTurn(caller, () => jsonBytes({ [member]: message }));
+      if (!quota.resize(2 * bytes.length)) throw new Error("its caller holds too many bytes");
+      const bundle = redactions.some((redaction) => "matches" in redaction) ? this.#bundle : undefined;
+      const redacted = await workers.run(caller, bundle, "redact", { bytes, redactions, secrets });
+      return ((await readMessage([bufferOf(redacted)], caller)) as Members)[member] as Members;
+    } catch (error) {
+      throw new Fault("upstream_invalid", `Its message could not be redacted: ${messageOf(error)}`);
+    } finally {
+      quota.resize(0);
+    }
   }
 }

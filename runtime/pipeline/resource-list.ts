@@ -3,6 +3,7 @@ import { type Members, ownMember } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
 import { type Outcome, result } from "../protocol/outcomes.js";
 import { isRefusal, type Refusal } from "../protocol/refusal.js";
+import { inTurn } from "../scheduler.js";
 import type { Call } from "./call.js";
 import { readCursor, UNKNOWN_CURSOR, writeCursor } from "./cursors.js";
 import type { Forwarder } from "./forwarder.js";
@@ -58,13 +59,15 @@ export class ResourceList {
       call,
       { identity, method, trace },
       { persona, upstream, method, params: { cursor } },
+      undefined,
       (errand) => this.#forwarder.connect(errand, call),
     );
     if (isRefusal(outcome) && !outcome.reason.startsWith("upstream_")) return outcome;
     const { resources, nextCursor }: Members = outcome.kind === "result" ? outcome.result : {};
     const shown: unknown[] = [];
     for (const resource of Array.isArray(resources) ? resources : []) {
-      if (await mayRead(identity, upstream, ownMember(resource, "uri"), this.#gatehouse)) shown.push(resource);
+      const uri = ownMember(resource, "uri");
+      if (await inTurn(identity.key, () => mayRead(identity, upstream, uri, this.#gatehouse))) shown.push(resource);
     }
     return {
       resources: shown,

@@ -9,7 +9,7 @@ import type { Hook, Oracles, Relation } from "./decision.js";
 const HOOK_TIMEOUT_MS = 5000;
 
 /** One call may not ask more of an authorizer than this, however long its lists are. */
-const MAX_QUESTIONS = 256;
+export const MAX_QUESTIONS = 256;
 
 export class CheckUnavailable extends Error {
   readonly rule: string;
@@ -31,7 +31,7 @@ export function connectAuthorizers(definition: Definition, source: Environment):
   const connect = ({ name, url, bearerEnv, timeoutMs }: AuthorizerSettings) => {
     httpUrl(url, `The url of the authorizer ${name}`);
     const headers = bearerEnv ? { authorization: `Bearer ${readSecret(source, bearerEnv)}` } : undefined;
-    return [name, (json: object) => fetchJson(url, { json, headers, timeoutMs })] as const;
+    return [name, (json: object) => fetchJson(url, { json, headers, timeoutMs, env: source })] as const;
   };
   const authorizers = new Map(definition.authorizers(env as never).map(connect));
   return async ({ via, type, action }, subject, id) => {

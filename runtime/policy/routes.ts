@@ -63,8 +63,14 @@ export interface GuardedRoute extends RouteBase {
   readonly comparesNumbers?: boolean;
   /** The names of the arguments that the gateway fills in. */
   readonly fills?: readonly string[];
+  /** The names of those that nobody may send. */
+  readonly hides?: readonly string[];
+  /** Whether the schema accepts arguments that it does not declare, so that none is dropped for a lenient client. */
+  readonly takesUnknown?: boolean;
   /** The arguments to record as the resource, by their spelling in the catalog. */
   readonly audit?: readonly (readonly [label: string, path: readonly Step[]])[];
+  /** Those of them that a check reads as a file's path or as a URL, which a record holds in their plain spelling. */
+  readonly locations?: readonly (readonly [label: string, kind: "path" | "url"])[];
   readonly paramHeaders?: readonly ParamHeader[];
   readonly redact?: readonly string[];
   readonly rateLimit?: Rate;

@@ -55,7 +55,7 @@ export async function startAdmin(address: string, gateway: RunningGateway): Prom
     collect() {
       this.reset();
       for (const { settings, instances } of gateway.upstreams.current)
-        this.set({ upstream: settings.name }, instances.isStateless ? 0 : instances.pool.size);
+        this.set({ upstream: settings.name }, instances.pool.size);
     },
   });
   new Gauge({

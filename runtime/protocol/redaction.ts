@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { escape as percentEncode } from "node:querystring";
 import { RawJson, stringifyJson } from "../json/exact.js";
-import { withTextDecoded } from "../json/long-text.js";
 import { parseStrictly } from "../json/parse.js";
 import { isObject, type Members } from "../json/types.js";
+import type { Definition, Redaction } from "../settings.js";
 import { rewriteMembers } from "./json-in-text.js";
 
 export const REDACTED = "[redacted]";
@@ -47,11 +47,27 @@ const NUMBERS = new Set("code progress total ttlMs size priority maxTokens tempe
 /** Members that hold a JSON Schema: a form's, or that of a tool offered for sampling. */
 const SCHEMAS = new Set(["requestedSchema", "inputSchema"]);
 
-/** A result, an error or a notification's parameters, redacted. What is unchanged stays the same object. */
+export function compileRules(
+  redactions: readonly Redaction[],
+  compile: Definition["compileRedaction"],
+): Omit<RedactionRules, "secrets"> {
+  const compiled = (pattern: string): RedactionRules["patterns"][number] => {
+    if (!compile) throw new Error("The definition has a redaction by pattern, and no engine for it");
+    return compile(pattern);
+  };
+  const fields = redactions.flatMap((redaction) => ("fields" in redaction ? redaction.fields : []));
+  return {
+    patterns: redactions.flatMap((redaction) => ("matches" in redaction ? compiled(redaction.matches) : [])),
+    fields: new Set(fields.map((field) => field.toLowerCase())),
+  };
+}
+
+/**
+ * A result, an error or a notification's parameters, redacted. Only its numbers may be `RawJson`. What is unchanged stays
+ * the same object.
+ */
 export function redactMessage(message: Members, rules: RedactionRules): Members {
-  const readable = withTextDecoded(message);
-  const redacted = redactStructure(readable, rules) as Members;
-  return redacted === readable ? message : redacted;
+  return redactStructure(message, rules) as Members;
 }
 
 export function withoutSecrets(text: string, secrets: readonly string[]): string {

@@ -100,8 +100,6 @@ test("a question, its answer and an approval ahead are told apart", async () => 
 });
 
 test.each([
-  ["text up to 256 bytes, at a whole character", JSON.stringify(`a${"€".repeat(200)}`), `a${"€".repeat(85)}`],
-  ["the start of a long list", JSON.stringify(Array(200).fill(1)), `[${"1,".repeat(127)}1`],
   ["a line end as text", JSON.stringify('a\n{"decision":"allow"}'), 'a\n{"decision":"allow"}'],
   ["no password of a URL", '"https://ann:hunter2@example.com/a"', expect.not.stringContaining("hunter2")],
   ["no end of a password with an @", '"https://ann:a@hunter2@example.com/a"', "https://[redacted]@example.com/a"],

@@ -1,0 +1,202 @@
+import { LongText, RawJson } from "./exact.js";
+import { LARGE_BYTES } from "./size.js";
+import { INVALID, QUOTE, skipNumber, skipString, skipWord } from "./tokens.js";
+
+export type JsonFault = "syntax" | "depth" | "repeated-key";
+
+/** The members that are passed on or read later: `true` for such a member, and `"*"` for any name. */
+export interface Payloads {
+  readonly [member: string]: Payloads | true;
+}
+
+export interface ParserOptions {
+  readonly maxDepth: number;
+  /** Makes a repeated key a fault. Otherwise its last value counts. */
+  readonly isStrict?: boolean;
+  /** Gives JavaScript's numbers. Otherwise one that would be written with other digits is `RawJson`. */
+  readonly rounds?: boolean;
+  /** In these a long string stays in its bytes. So does the whole member, if it is large and has too many values. */
+  readonly payloads?: Payloads;
+  readonly maxPayloadValues?: number;
+}
+
+interface Container {
+  readonly isList: boolean;
+  /** `undefined` inside a payload that stays in its bytes. */
+  readonly built: unknown[] | Record<string, unknown> | undefined;
+  readonly keys: Set<string> | undefined;
+  key: string;
+  readonly payloads: Payloads | undefined;
+}
+
+interface OpenPayload {
+  readonly start: number;
+  readonly depth: number;
+  readonly valuesBefore: number;
+  readonly oddNumbersBefore: number;
+}
+
+type Expected = "value" | "first" | "key" | "colon" | "comma" | "end";
+
+const MAX_SHARED_NUMBERS = 4096;
+
+/** Parses JSON a slice at a time, and keeps each number's digits. `JSON.parse` can do neither. */
+export class JsonParser {
+  value: unknown;
+  fault: JsonFault | undefined;
+  /** How many values have been built, and how many of them are numbers that keep their digits. */
+  values = 0;
+  oddNumbers = 0;
+  readonly #bytes: Buffer;
+  readonly #options: ParserOptions;
+  readonly #open: Container[] = [];
+  readonly #numbers = new Map<string, number | RawJson>();
+  #at = 0;
+  #expected: Expected = "value";
+  /** Where the string that a slice ended in begins. */
+  #stringStart = -1;
+  #payload: OpenPayload | undefined;
+  #isBuilding = true;
+
+  /** Line ends in `bytes` are overwritten with spaces, so that any part of them can be sent on one line. */
+  constructor(bytes: Buffer, options: ParserOptions) {
+    this.#bytes = bytes;
+    this.#options = options;
+  }
+
+  /** Reads about `length` more bytes. True once there is a `value` or a `fault`. */
+  advance(length: number): boolean {
+    const bytes = this.#bytes;
+    const limit = Math.min(this.#at + length, bytes.length);
+    while (this.#at < limit && !this.fault) {
+      const byte = bytes[this.#at] as number;
+      if (this.#stringStart !== -1) this.#readString(limit);
+      else if (byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09) bytes[this.#at++] = 0x20;
+      else this.#readToken(byte);
+    }
+    if (this.#at >= bytes.length && this.#expected !== "end") this.fault ??= "syntax";
+    return this.fault !== undefined || this.#at >= bytes.length;
+  }
+
+  #readToken(byte: number): void {
+    const expected = this.#expected;
+    const inner = this.#open[this.#open.length - 1];
+    if ((expected === "first" || expected === "comma") && byte === (inner?.isList ? 0x5d : 0x7d)) {
+      this.#open.pop();
+      this.#add(inner?.built, this.#at + 1);
+    } else if (expected === "comma" && byte === 0x2c) this.#expect(inner?.isList ? "value" : "key");
+    else if (expected === "colon" && byte === 0x3a) this.#expect("value");
+    else if (expected === "value" || (expected === "first" && inner?.isList)) this.#readValue(byte, inner);
+    else if ((expected === "key" || expected === "first") && byte === QUOTE) {
+      this.#stringStart = this.#at;
+      this.#expect("key");
+    } else this.fault = "syntax";
+  }
+
+  #expect(next: Expected): void {
+    this.#at++;
+    this.#expected = next;
+  }
+
+  #readValue(byte: number, parent: Container | undefined): void {
+    const [bytes, at] = [this.#bytes, this.#at];
+    const named = parent?.payloads;
+    const payloads = parent ? named?.[Object.hasOwn(named, parent.key) ? parent.key : "*"] : this.#options.payloads;
+    if (payloads === true)
+      this.#payload = {
+        start: at,
+        depth: this.#open.length,
+        valuesBefore: this.values,
+        oddNumbersBefore: this.oddNumbers,
+      };
+    if (byte === QUOTE) {
+      this.#stringStart = at;
+      this.#expect("value");
+    } else if (byte === 0x7b || byte === 0x5b) this.#enter(byte === 0x5b, payloads === true ? undefined : payloads);
+    else if (byte === 0x74) this.#add(true, skipWord(bytes, at, "true"));
+    else if (byte === 0x66) this.#add(false, skipWord(bytes, at, "false"));
+    else if (byte === 0x6e) this.#add(null, skipWord(bytes, at, "null"));
+    else {
+      const end = skipNumber(bytes, at);
+      this.#add(this.#isBuilding && end !== INVALID ? this.#numberOf(bytes.toString("latin1", at, end)) : 0, end);
+    }
+  }
+
+  #enter(isList: boolean, payloads: Payloads | undefined): void {
+    const built = !this.#isBuilding ? undefined : isList ? [] : {};
+    const keys = this.#options.isStrict && !isList ? new Set<string>() : undefined;
+    const depth = this.#open.push({ isList, built, keys, key: "", payloads: isList ? undefined : payloads });
+    if (depth > this.#options.maxDepth) this.fault = "depth";
+    this.#expect("first");
+  }
+
+  #numberOf(digits: string): number | RawJson {
+    let number = this.#numbers.get(digits);
+    if (number === undefined) {
+      const nearest = Number(digits);
+      number = this.#options.rounds || String(nearest) === digits ? nearest : new RawJson(digits);
+      if (this.#numbers.size < MAX_SHARED_NUMBERS) this.#numbers.set(digits, number);
+    }
+    if (typeof number !== "number") this.oddNumbers++;
+    return number;
+  }
+
+  #readString(limit: number): void {
+    const [bytes, start] = [this.#bytes, this.#stringStart];
+    const at = skipString(bytes, this.#at, limit);
+    if (at === INVALID) this.fault = "syntax";
+    else if (at >= limit) this.#at = at;
+    else {
+      this.#stringStart = -1;
+      if (this.#expected === "key") this.#addKey(start, at + 1);
+      else if (!this.#isBuilding) this.#add("", at + 1);
+      else if (this.#payload && at - start >= LARGE_BYTES)
+        this.#add(new LongText(bytes.subarray(start, at + 1)), at + 1);
+      else this.#add(this.#decode(start, at + 1), at + 1);
+    }
+  }
+
+  #decode(start: number, end: number): string {
+    const text = this.#bytes.toString("utf8", start + 1, end - 1);
+    return text.includes("\\") ? JSON.parse(`"${text}"`) : text;
+  }
+
+  #addKey(start: number, end: number): void {
+    const inner = this.#open[this.#open.length - 1] as Container;
+    if (this.#isBuilding || inner.keys) inner.key = this.#decode(start, end);
+    if (inner.keys?.has(inner.key)) this.fault = "repeated-key";
+    inner.keys?.add(inner.key);
+    this.#at = end;
+    this.#expected = "colon";
+  }
+
+  #add(read: unknown, end: number): void {
+    if (end === INVALID) {
+      this.fault = "syntax";
+      return;
+    }
+    this.#at = end;
+    if (this.#isBuilding) this.values++;
+    const value = this.#payload ? this.#inPayload(this.#payload, read) : read;
+    const inner = this.#open[this.#open.length - 1];
+    this.#expected = inner ? "comma" : "end";
+    if (!inner) this.value = value;
+    else if (!this.#isBuilding) return;
+    else if (inner.isList) (inner.built as unknown[]).push(value);
+    else if (inner.key !== "__proto__") (inner.built as Record<string, unknown>)[inner.key] = value;
+    else Object.defineProperty(inner.built, inner.key, { value, writable: true, enumerable: true, configurable: true });
+  }
+
+  /** Stops building a payload that has grown too large, and gives its bytes when it ends. */
+  #inPayload({ start, depth, valuesBefore, oddNumbersBefore }: OpenPayload, read: unknown): unknown {
+    if (this.#at - start >= LARGE_BYTES && this.values - valuesBefore > (this.#options.maxPayloadValues ?? 0))
+      this.#isBuilding = false;
+    if (this.#open.length > depth) return read;
+    this.#payload = undefined;
+    if (this.#isBuilding) return read;
+    this.#isBuilding = true;
+    this.values = valuesBefore + 1;
+    this.oddNumbers = oddNumbersBefore;
+    return new RawJson(this.#bytes.subarray(start, this.#at));
+  }
+}

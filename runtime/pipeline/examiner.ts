@@ -1,0 +1,113 @@
+import type { Recorder } from "../audit/recorder.js";
+import type { Identity } from "../edge/identity.js";
+import type { Eventually } from "../eventually.js";
+import { bufferOf, RawJson } from "../json/exact.js";
+import { type ParsedJson, parseMessage, parseStrictly } from "../json/parse.js";
+import { parseInSlices } from "../json/read-message.js";
+import { SMALL_BYTES, sizeUpTo } from "../json/size.js";
+import { type Bundle, bundleOf } from "../load-bundle.js";
+import type { BaseCaller } from "../policy/caller.js";
+import { consulting, type Decision, type Oracles, type Verdict } from "../policy/decision.js";
+import { CheckUnavailable } from "../policy/oracles.js";
+import type { GuardedRoute } from "../policy/routes.js";
+import { type Refusal, refuse } from "../protocol/refusal.js";
+import { inTurn } from "../scheduler.js";
+import type { Services } from "../services.js";
+import type { Definition } from "../settings.js";
+import type { ExamineOutput, ExternalQuestion, ProvisionalVerdict } from "../workers/examine-job.js";
+import { type CallContext, type Examination, examine, type PreparedCall } from "./examine.js";
+
+const NOT_EXAMINED = refuse(
+  "check_unavailable",
+  "The arguments could not be checked, so the call was refused. Send smaller ones, or try again later.",
+);
+
+/** The bytes of arguments that the request's reader has left unparsed. */
+export function largeArguments({ exact }: ParsedJson): Buffer | undefined {
+  return exact instanceof RawJson && typeof exact.source !== "string" ? exact.source : undefined;
+}
+
+/** Runs `examine` where it holds up no other caller: at once, in the caller's turn, or in a worker thread. */
+export class Examiner {
+  readonly #hooks: NonNullable<Definition["hooks"]>;
+  readonly #services: Services;
+  readonly #recorder: Recorder;
+
+  constructor({ hooks = {} }: Definition, services: Services, recorder: Recorder) {
+    this.#hooks = hooks;
+    this.#services = services;
+    this.#recorder = recorder;
+  }
+
+  examine(
+    route: GuardedRoute,
+    sent: ParsedJson,
+    context: CallContext,
+    identity: Identity,
+  ): Eventually<Examination | Refusal> {
+    const [bytes, bundle] = [largeArguments(sent), bundleOf(route)];
+    if (bytes && bundle) return this.#inWorker(route, bundle, bytes, context, identity);
+    const work = (): Examination => {
+      const parsed = bytes ? (parseStrictly(bytes.toString(), Infinity) as ParsedJson) : sent;
+      return examine(route, parsed, context, this.#recorder.valuesFor(identity));
+    };
+    return sizeUpTo(sent.exact, SMALL_BYTES) <= SMALL_BYTES ? work() : inTurn(identity.key, work);
+  }
+
+  async #inWorker(
+    { method, name }: GuardedRoute,
+    bundle: Bundle,
+    bytes: Buffer,
+    context: CallContext,
+    identity: Identity,
+  ): Promise<Examination | Refusal> {
+    const { secrets } = this.#recorder;
+    const input = { route: { method, name }, bytes, known: secrets.known, own: secrets.of(identity) };
+    const run = (callers: readonly BaseCaller[], answers: readonly boolean[]): Promise<ExamineOutput | undefined> =>
+      this.#services.workers
+        .run(identity.key, bundle, "examine", { ...input, context: { ...context, callers }, answers })
+        .catch((error: unknown) => void this.#services.log.error({ err: error }, "A large call could not be checked."));
+    const output = await run(context.callers, []);
+    if (!output) return NOT_EXAMINED;
+
+    const preparations = new Map<Verdict, PreparedCall>();
+    const accept = ({ verdict, prepared }: ProvisionalVerdict): Verdict => {
+      if (prepared) preparations.set(verdict, { ...prepared, args: new RawJson(bufferOf(prepared.args)) });
+      return verdict;
+    };
+    /** A no undoes what the thread assumed, so it then decides again with the answers so far. */
+    const settle = async (first: ProvisionalVerdict, caller: BaseCaller, ask: Oracles): Promise<Verdict> => {
+      const answers: boolean[] = [];
+      for (let provisional = first; ; ) {
+        let denied: ExternalQuestion | undefined;
+        for (const question of provisional.questions) {
+          answers.push(await this.#put(question, caller, ask, identity.key));
+          if (answers.at(-1)) continue;
+          denied = question;
+          break;
+        }
+        if (!denied) return accept(provisional);
+        const next = (await run([caller], answers))?.verdicts[0];
+        if (!next) throw new CheckUnavailable(denied.rule, NOT_EXAMINED.message);
+        provisional = next;
+      }
+    };
+    const decisions = output.verdicts.map(
+      (provisional, index): Decision =>
+        provisional.questions.length === 0
+          ? accept(provisional)
+          : consulting((ask) => settle(provisional, context.callers[index] as BaseCaller, ask)),
+    );
+    const { recorded, refusal } = output;
+    const mirrored = parseMessage(output.mirrored) ?? {};
+    return { recorded, mirrored, refusal, decisions, prepare: (permit) => preparations.get(permit) as PreparedCall };
+  }
+
+  async #put(question: ExternalQuestion, caller: BaseCaller, ask: Oracles, callerKey: string): Promise<boolean> {
+    if ("relation" in question) return ask.relation(question.rule, question.relation, caller, question.id);
+    const { value } = await parseInSlices(bufferOf(question.args), { maxDepth: Infinity, rounds: true }, callerKey);
+    const hook = this.#hooks[question.hook] as (args: unknown, caller: BaseCaller) => boolean | Promise<boolean>;
+    // The arguments are the hook's own copy already, and copying them again would not be done in slices.
+    return ask.custom(question.rule, (_, copy) => hook(value, copy), undefined, caller);
+  }
+}

@@ -1,0 +1,1 @@
+export const WORKER_ENTRY: URL = new URL("main.js", import.meta.url);

@@ -1,0 +1,127 @@
+// The parser for large messages, against the built-in one.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { BufferQuota, Buffers } from "../../runtime/buffers.ts";
+import { jsonBytes, LongText, RawJson, rounded, stringifyJson } from "../../runtime/json/exact.ts";
+import { withTextDecoded } from "../../runtime/json/long-text.ts";
+import { parseMessage, parseStrictly } from "../../runtime/json/parse.ts";
+import { JsonParser } from "../../runtime/json/parser.ts";
+import { readMessage, readRequest } from "../../runtime/json/read-message.ts";
+import { damaged, jsonText } from "../support/random-json.js";
+
+const PLACES = [
+  (a, b) => `{"id":1.0,"result":{"content":[{"type":"text","text":${a}},{"data":${b}}]}}`,
+  (a, b) => `{"result":{"structuredContent":{"__proto__":${a},"é\\"":[1e400,${b}]}}}`,
+  (a, b) => `{"result":{"content":[{"text":${a},"text":${b}}]}}`,
+  (a, b) => `{"result":{"content":[{${a}:${b}}]}}`,
+  (a, b) => `{"result":{"content":[${a}],"_meta":{"note":${b}}}}`,
+  (a, b) => `{"result":{"structuredContent":[\r\n${Array(3000).fill("1.50")},${a}],"other":${b}}}`,
+  (a, b) => `{"method":${a},"params":{"content":${b}}}`,
+];
+
+const UNITS = ["a", "é", "😀", '\\"', "\\\\", "\\n", "\\u00e9", "\\/"];
+const strings = fc
+  .tuple(fc.string({ unit: fc.constantFrom(...UNITS), minLength: 4, maxLength: 8 }), fc.constantFrom(1, 5000, 5000))
+  .map(([unit, times]) => `"${unit.repeat(times)}"`);
+const messages = fc.tuple(fc.constantFrom(...PLACES), strings, strings).map(([place, a, b]) => place(a, b));
+
+function inChunks(text, size) {
+  const bytes = Buffer.from(text);
+  return Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) => bytes.subarray(at * size, (at + 1) * size));
+}
+
+function builtIn(text) {
+  try {
+    return { value: JSON.parse(Buffer.from(text).toString()) };
+  } catch {
+    return undefined;
+  }
+}
+
+function parsed(text, slice, options) {
+  const parser = new JsonParser(Buffer.from(text), { maxDepth: 64, ...options });
+  while (!parser.advance(slice));
+  return parser;
+}
+
+test("the parser takes exactly what JSON.parse takes, in slices of any length", () => {
+  const texts = jsonText.map(({ text }) => text);
+  const property = fc.property(fc.oneof(texts, damaged(texts)), fc.constantFrom(1, 3, 1000), (text, slice) => {
+    const { value, fault } = parsed(text, slice, { rounds: true });
+    expect(fault ? undefined : { value }).toEqual(builtIn(text));
+  });
+  fc.assert(property, { seed: 16, numRuns: 5000 });
+});
+
+test.each([
+  "",
+  " ",
+  "01",
+  "1.",
+  ".5",
+  "-",
+  "1e",
+  "+1",
+  "tru",
+  "nul",
+  '"a',
+  '"\\x"',
+  '"\\u12g4"',
+  '"\t"',
+  "[1,]",
+  "[1}",
+  "{]",
+  '{"a"}',
+  "1 1",
+  "[]]",
+])("%j is no JSON", (text) => expect(parsed(text, 1).fault).toBe("syntax"));
+
+test("a request's large arguments stay raw, and are refused for what small ones are", async () => {
+  const property = fc.asyncProperty(jsonText, fc.integer({ min: 3, max: 8 }), async ({ text }, maxDepth) => {
+    const request = `{"id":1.0,"params":{"arguments":["${"x".repeat(20_000)}",${text}],"name":"a"}}`;
+    const expected = parseStrictly(request, maxDepth);
+    const read = await readRequest(Buffer.from(request), maxDepth, new BufferQuota(new Buffers(), "caller"));
+    if (typeof expected === "string") return void expect(read).toBeTypeOf("string");
+    expect([read.value.id, read.exact.params.arguments]).toEqual([1, expect.any(RawJson)]);
+    expect(stringifyJson(withTextDecoded(read.exact))).toBe(stringifyJson(expected.exact));
+  });
+  await fc.assert(property, { seed: 16, numRuns: 300 });
+});
+
+test("the values that a request is parsed into count toward its caller's bytes", async () => {
+  const buffers = new Buffers();
+  buffers.take("caller", 250 * 1024 * 1024);
+  const read = (member) =>
+    readRequest(
+      Buffer.from(`{"params":{"${member}":[${Array(200_000).fill("[]")}]}}`),
+      64,
+      new BufferQuota(buffers, "caller"),
+    );
+  expect([(await read("arguments")).value.params.arguments.opening, await read("_meta")]).toEqual(["[", "no-room"]);
+});
+
+test("an upstream's message gives what its text gives, on one line, whatever is wrong with it", async () => {
+  const sizes = fc.constantFrom(61, 1000, 16_384, 65_536);
+  const property = fc.asyncProperty(fc.oneof(messages, damaged(messages)), sizes, async (text, size) => {
+    const message = await readMessage(inChunks(text, size), "caller");
+    if (!builtIn(text)) return void expect(message).toBeUndefined();
+    const written = jsonBytes(message).toString();
+    expect([/[\r\n]/.test(written), rounded(message)]).toEqual([false, builtIn(text).value]);
+    expect(stringifyJson(parseMessage(written))).toBe(stringifyJson(parseMessage(Buffer.from(text).toString())));
+  });
+  await fc.assert(property, { seed: 16, numRuns: 200 });
+});
+
+test("long content stays in its bytes, and many values do as a whole", async () => {
+  const long = PLACES[0](`"${UNITS.join("").repeat(1000)}"`, '"short"');
+  const wide = `{"result":{"structuredContent":{"cells":[${Array(10_000).fill("1.0")}]},"isError":false}}`;
+  const [first, second] = await Promise.all([long, wide].map((text) => readMessage(inChunks(text, 7), "caller")));
+  expect(first.result.content).toEqual([{ type: "text", text: expect.any(LongText) }, { data: "short" }]);
+  expect(second.result).toEqual({ structuredContent: expect.any(RawJson), isError: false });
+  expect([jsonBytes(first).toString(), stringifyJson(second)]).toEqual([long, wide]);
+});
+
+test("a string of eight million escapes is read", async () => {
+  const bytes = Buffer.from(JSON.stringify({ result: { content: ["\n".repeat(8e6)] } }));
+  expect(jsonBytes(await readMessage([bytes], "caller"))).toHaveLength(bytes.length);
+});
