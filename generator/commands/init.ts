@@ -9,7 +9,7 @@ import { nextSteps } from "../init/next-steps.js";
 import { pinServer } from "../init/pin-server.js";
 import { gatewayUrl, starterCatalog } from "../init/starter-catalog.js";
 import { Variables } from "../init/variables.js";
-import { pinAll } from "../sync/pin.js";
+import { pinAll, printWarnings } from "../sync/pin.js";
 import { visibleJson } from "../sync/write.js";
 import { loadModel } from "./support/load-model.js";
 import { repeated } from "./support/repeated.js";
@@ -49,13 +49,15 @@ async function init(path: string, command: string[], options: Omit<Description, 
   for (const sentence of leftOut) console.log(sentence);
   const variables = new Variables(process.env);
   const keys = new Map(servers.map((server) => [server.name, connectionKeys(server, variables)]));
-  const lock = await pinAll(new Map(servers.map((server) => [server.name, server])), (name, server) =>
-    pinServer(path, server, keys.get(name) ?? {}, variables),
+  const { lock, warnings } = await pinAll(
+    new Map(servers.map((server) => [server.name, server])),
+    (name, server, warn) => pinServer(path, server, keys.get(name) ?? {}, variables, warn),
   );
   createFiles([
     [path, starterCatalog(path, keys, lock)],
     [lockPath, visibleJson(lock)],
   ]);
+  printWarnings(warnings);
   console.log(nextSteps(path, lockPath, lock, variables, gatewayUrl(keys)));
   // A server may name its tools in a way that a catalog cannot take as it is.
   await loadModel(path);

@@ -6,10 +6,10 @@ import { type Lock, lockPathOf } from "../catalog/lock-format.js";
 import { readText } from "../catalog/source.js";
 import { compileSources } from "../model/compile.js";
 import { askUpstream } from "../sync/ask-upstream.js";
-import { changesBetween } from "../sync/changes.js";
+import { changesBetween, keepingUnchanged } from "../sync/changes.js";
 import { parseCaller, parseSources, requireKnown } from "../sync/options.js";
 import { type Outcome, outcomeJson, outcomeText } from "../sync/outcome.js";
-import { pinAll } from "../sync/pin.js";
+import { type Pinning, pinAll, printWarnings } from "../sync/pin.js";
 import { readSavedLists } from "../sync/saved-lists.js";
 import { stubCatalog } from "../sync/stub-catalog.js";
 import { replaceFile, visibleJson } from "../sync/write.js";
@@ -41,7 +41,7 @@ export function declare(command: Command): void {
 }
 
 /** The new lock, or nothing if the catalog is too flawed to say what its upstreams are. */
-async function pinCatalog(path: string, before: Lock | undefined, options: Options): Promise<Lock | undefined> {
+async function pinCatalog(path: string, before: Lock | undefined, options: Options): Promise<Pinning | undefined> {
   const caller = parseCaller(options.caller);
   const files = parseSources(options.from ?? []);
   // With no lock, an upstream has a protocol only where the catalog states one.
@@ -49,23 +49,24 @@ async function pinCatalog(path: string, before: Lock | undefined, options: Optio
   if (!upstreams || !gateway) return undefined;
   requireKnown([...files.keys(), ...(options.only ?? [])], [...upstreams.keys()]);
   const surroundings = { folder: dirname(path), gateway, env: process.env, caller, tokenEnv: options.tokenEnv };
-  return pinAll(upstreams, async (name, upstream) => {
+  return pinAll(upstreams, async (name, upstream, warn) => {
     const pins = pinnedUpstream(before, name);
     const paths = files.get(name);
-    if (paths) return readSavedLists(paths, pins);
+    if (paths) return keepingUnchanged(pins, readSavedLists(paths, pins, warn));
     if (options.only && !options.only.includes(name)) return pins;
-    return askUpstream(upstream, surroundings, pins?.protocol);
+    return keepingUnchanged(pins, await askUpstream(upstream, surroundings, pins, warn));
   });
 }
 
 async function sync(path: string, options: Options): Promise<void> {
   const lock = lockPathOf(path);
   const before = readLock(lock);
-  const after = await pinCatalog(path, before, options);
-  if (!after) {
+  const pinning = await pinCatalog(path, before, options);
+  if (!pinning) {
     await loadModel(path, options.format);
     return;
   }
+  const { lock: after, warnings } = pinning;
   const changes = changesBetween(before, after);
   const changed = !before || changes.length > 0;
   const written = changed && !options.check;
@@ -76,6 +77,7 @@ async function sync(path: string, options: Options): Promise<void> {
   if (changed && options.check) process.exitCode = 1;
 
   const { diagnostics } = compileSources({ file: path, text: readText(path), lock: after });
-  const outcome: Outcome = { catalog: path, lock, changed, written, changes, stubs, diagnostics };
+  const outcome: Outcome = { catalog: path, lock, changed, written, changes, stubs, warnings, diagnostics };
+  if (options.format !== "json") printWarnings(warnings);
   process.stdout.write(options.format === "json" ? outcomeJson(outcome) : outcomeText(outcome));
 }

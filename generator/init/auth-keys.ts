@@ -40,7 +40,7 @@ function authFor([name, value]: Header, writer: TextWriter): AuthKeys | undefine
   const isAuthorization = /^authorization$/i.test(name);
   const [first, ...rest] = value;
   // Only a short word counts as a scheme, so that no part of a secret with a space in it is written.
-  const form = isAuthorization ? /^([A-Za-z][A-Za-z-]{1,19}) +(\S*)$/ : /^(Bearer|Basic|Token) +(\S*)$/i;
+  const form = isAuthorization ? /^([A-Za-z][A-Za-z-]{1,19})\s+(\S*)\s*$/ : /^(Bearer|Basic|Token)\s+(\S*)\s*$/i;
   const [, scheme = "", text] = (first?.kind === "text" && form.exec(first.text.trimStart())) || [];
   const token = text === undefined ? value : [...plain(text), ...rest];
   if (!isAuthorization) {

@@ -5,6 +5,7 @@ import { isError } from "../diagnostics/diagnostic.js";
 import { Failure, messageOf } from "../diagnostics/failure.js";
 import { compileSources } from "../model/compile.js";
 import { askUpstream } from "../sync/ask-upstream.js";
+import type { Warn } from "../sync/definitions.js";
 import { parseCaller } from "../sync/options.js";
 import type { ConnectionKeys } from "./connection-keys.js";
 import type { Server } from "./server.js";
@@ -28,6 +29,7 @@ export async function pinServer(
   server: Server,
   keys: ConnectionKeys,
   variables: Variables,
+  warn: Warn,
 ): Promise<PinnedUpstream> {
   const { name } = server;
   const text = starterCatalog(path, new Map([[name, keys]]));
@@ -41,7 +43,7 @@ export async function pinServer(
   const unset = dispensable(keys, variables);
   const env = { ...variables.environment(), ...Object.fromEntries(unset.map((variable) => [variable, STAND_IN])) };
   try {
-    return await askUpstream(upstream, { folder, gateway, env, caller: parseCaller() });
+    return await askUpstream(upstream, { folder, gateway, env, caller: parseCaller() }, undefined, warn);
   } catch (error) {
     const hints = [
       ...(unset.length > 0 ? [`Not set: ${unset.join(", ")}`] : []),

@@ -61,7 +61,7 @@ class EntryReader {
     const common = { name: this.#name, timeoutSeconds: timeoutSeconds(entry) };
     const isRemote = !commandOf(entry) || (urlOf(entry) && /http|sse|remote/i.test(String(entry.type)));
     if (!isRemote) return { ...common, ...this.#launch() };
-    const url = this.#template(urlOf(entry));
+    const url = this.#template(this.#text(urlOf(entry)).trim());
     const isSse = /^sse$/i.test(String(entry.type ?? entry.transport)) || /\/sse\/?(\?|$)/.test(fixedText(url) ?? "");
     return { ...common, url, headers: this.#headers(), isSse };
   }

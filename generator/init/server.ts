@@ -27,7 +27,7 @@ export function upstreamName(text: string): string {
     .replace(/\p{M}/gu, "")
     .match(/[A-Za-z0-9][A-Za-z0-9_]*/g) ?? ["upstream"];
   // Two underscores would let one upstream's prefix run into another's tool.
-  return words.join("-").replace(/_+/g, "_").slice(0, MAX_NAME_LENGTH);
+  return words.join("-").replace(/_+/g, "_").slice(0, MAX_NAME_LENGTH).replace(/_$/, "");
 }
 
 function tellingWords(text: string): string[] {

@@ -1,6 +1,7 @@
 import { isObject, ownMember } from "../../runtime/json/types.js";
 import type { Effect } from "../../runtime/policy/routes.js";
 import type { PinnedTool } from "../catalog/lock-format.js";
+import { readInputSchema } from "../model/schema/read-schema.js";
 import { scalar } from "../sync/yaml-text.js";
 
 const PATH_ARGUMENT = /^(path|paths|source|destination|directory|file_?path)$/i;
@@ -18,7 +19,7 @@ export function scopeFor(upstream: string, effect: Effect): string {
 
 /** The required arguments that are strings or lists of strings, as a check names them. */
 function textArguments({ inputSchema }: PinnedTool): { name: string; path: string }[] {
-  const [properties, required] = [ownMember(inputSchema, "properties"), ownMember(inputSchema, "required")];
+  const { properties, required } = readInputSchema(inputSchema).schema;
   return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]) => {
     if (!Array.isArray(required) || !required.includes(name) || !/^[A-Za-z_]\w*$/.test(name)) return [];
     const type = ownMember(schema, "type");

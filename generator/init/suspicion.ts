@@ -25,5 +25,8 @@ export function mayHoldSecret(text: string): boolean {
 export function isPlainSetting(name: string, value: string): boolean {
   const isWordOrNumber = /^([a-z]{0,12}|[A-Z]{2,8}|True|False|[\d.]{1,6}|[a-z]{2}(-[a-z]+)+-\d)$/.test(value);
   const isPlace = /^(\/|\.\.?\/|~\/|[A-Za-z]:[\\/]|https?:\/\/[^?]*$)/.test(value);
-  return value === "" || (!isSecretName(name) && (isWordOrNumber || isPlace) && !mayHoldSecret(value));
+  // `PASSWORD_PROD` holds a secret, and `PASSWORD_FILE` only the way to one.
+  const mentionsSecret = /(^|[_.-])(token|secret|password|passwd|pass|pin|key)([_.-]|\d*$)/i.test(name);
+  const isPlain = isPlace || (isWordOrNumber && !mentionsSecret);
+  return value === "" || (!isSecretName(name) && isPlain && !mayHoldSecret(value));
 }

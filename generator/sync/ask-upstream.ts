@@ -1,79 +1,78 @@
-import { SdkError, SdkErrorCode, SdkHttpError } from "@modelcontextprotocol/client";
+import { constants } from "node:os";
+import { Fault } from "../../runtime/channel/channel.js";
+import { UPSTREAM_REVISIONS } from "../../runtime/protocol/revisions.js";
+import { type Client, openClient } from "../../runtime/upstream/client.js";
 import type { PinnedUpstream } from "../catalog/lock-format.js";
 import { Failure, messageOf } from "../diagnostics/failure.js";
 import { printable } from "../diagnostics/wording.js";
 import type { Upstream } from "../model/model.js";
-import { Connection, revisionsToTry } from "./connection.js";
+import { MIB, SECOND } from "../model/read/quantities.js";
+import { MAX_MEBIBYTES, type Warn } from "./definitions.js";
 import { endpointOf } from "./endpoint.js";
 import type { Surroundings } from "./filler.js";
 import { listDefinitions } from "./listing.js";
 import { Secrets } from "./secrets.js";
 
+const KEPT_LOG_LENGTH = 64 * 1024;
 const SHOWN_LOG_LINES = 8;
 const SHOWN_LINE_LENGTH = 300;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-function rootCause(error: unknown): unknown {
-  return error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error;
+/** A signal's default action would skip the exit handler that ends the children. */
+function exitBy(signal: NodeJS.Signals): void {
+  process.exit(128 + constants.signals[signal]);
 }
 
-function explain(error: unknown): string {
-  if (error instanceof SdkHttpError) {
-    const { status } = error.data;
-    const advice = status === 401 || status === 403 ? "Check the credential that it is sent" : "Check its url";
-    return `it answered with HTTP status ${status}${status < 500 ? `. ${advice}` : ""}`;
-  }
-  // The SDK lays its findings out over many lines.
-  if (error instanceof SdkError && error.code === SdkErrorCode.InvalidResult)
-    return error.message.replace(/\n */g, " ");
-  const isClosed = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
-  const cause = rootCause(error);
-  if (cause instanceof AggregateError) return messageOf(cause.errors[0]);
-  // The parser's message quotes a piece of the answer, which may be a piece of a secret.
-  if (cause instanceof SyntaxError) return "its answer is not JSON";
-  return isClosed ? "it ended before it answered" : messageOf(cause);
-}
-
-/** Opens the upstream in the first revision that it speaks. `opened` gets every attempt, to be closed. */
-async function open(attempts: readonly (() => Connection)[], opened: Connection[]): Promise<Connection> {
-  const errors: unknown[] = [];
-  for (const attempt of attempts) {
-    await opened.at(-1)?.close();
-    const connection = attempt();
-    opened.push(connection);
-    try {
-      await connection.open();
-      return connection;
-    } catch (error) {
-      // A missing program or a time limit is the same in every revision.
-      if (rootCause(error) instanceof Failure) throw error;
-      errors.push(error);
-    }
-  }
-  // The legacy handshake says most plainly what is wrong.
-  throw errors[1] ?? errors[0];
+function explain(error: unknown, { timeoutMs }: Upstream): string {
+  const message = messageOf(error).replace(/^(?:It|Its|The)\b/, (word) => word.toLowerCase());
+  if (!(error instanceof Fault)) return message;
+  const { reason, status = 0 } = error;
+  if (reason === "upstream_timeout") return `${message} within ${timeoutMs / SECOND}s`;
+  const worded = message
+    .replace("answered with status", "answered with HTTP status")
+    .replace(/^the process could not be started: spawn (.*) ENOENT$/s, "cannot start $1: no such program")
+    .replace(`${MAX_MEBIBYTES * MIB} bytes`, `${MAX_MEBIBYTES} MiB`);
+  if (status === 401 || status === 403) return `${worded}. Check the credential that it is sent`;
+  return status >= 300 && status < 500 && status !== 429 ? `${worded}. Check its url` : worded;
 }
 
 /** Lists a running upstream's definitions. A `Failure` says why not, in words that are safe to print. */
 export async function askUpstream(
   upstream: Upstream,
   surroundings: Surroundings,
-  pinnedProtocol?: string,
+  before: PinnedUpstream | undefined,
+  warn: Warn,
 ): Promise<PinnedUpstream> {
+  for (const signal of SIGNALS) process.off(signal, exitBy).on(signal, exitBy);
   const secrets = new Secrets();
-  const opened: Connection[] = [];
+  const shown = (line: string): string => printable(line.slice(0, SHOWN_LINE_LENGTH));
+  let log = "";
+  let client: Client | undefined;
   try {
-    const endpoint = await endpointOf(upstream, surroundings, secrets);
-    const attempts = revisionsToTry(upstream.protocol, pinnedProtocol).map(
-      (revision) => () => new Connection(endpoint, upstream, revision),
-    );
-    return secrets.removeFrom(await listDefinitions(await open(attempts, opened)));
+    client = await openClient({
+      ...(await endpointOf(upstream, surroundings, secrets)),
+      env: process.env,
+      protocol: upstream.protocol,
+      pinned: UPSTREAM_REVISIONS.find((revision) => revision === before?.protocol),
+      // A server may list other tools to a client that can answer its questions.
+      capabilities: Object.fromEntries(upstream.relay.map((name) => [name, {}])),
+      timeoutMs: upstream.timeoutMs,
+      maxBytes: MAX_MEBIBYTES * MIB,
+      log: (line) => {
+        log = `${log}${line}\n`.slice(-KEPT_LOG_LENGTH);
+      },
+    });
+    return secrets.removeFrom(await listDefinitions(client, before, (text) => warn(shown(secrets.hideIn(text)))));
   } catch (error) {
-    const shown = (line: string) => printable(line.slice(0, SHOWN_LINE_LENGTH));
-    const log = secrets.hideIn(opened.at(-1)?.log ?? "").split(/\r?\n/);
-    const lastWords = log.filter((line) => line.trim()).slice(-SHOWN_LOG_LINES);
-    const reason = shown(secrets.hideIn(explain(error)));
+    // A process that fails at its start is started again, and says the same again.
+    const lines = new Set(secrets.hideIn(log).split(/\r?\n/).reverse());
+    const lastWords = [...lines]
+      .filter((line) => line.trim())
+      .slice(0, SHOWN_LOG_LINES)
+      .reverse();
+    const reason = shown(secrets.hideIn(explain(error, upstream)));
     throw new Failure([reason, ...lastWords.map((line) => `    | ${shown(line)}`)].join("\n"));
   } finally {
-    await opened.at(-1)?.close();
+    await client?.close();
   }
 }

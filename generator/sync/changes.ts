@@ -1,9 +1,12 @@
 import { canonicalJson } from "../../runtime/json/canonical.js";
 import { isObject, type JsonObject, ownMember } from "../../runtime/json/types.js";
+import { isSameSchema } from "../../runtime/schema/digest.js";
 import { pinnedUpstream } from "../catalog/lock.js";
 import type { Lock, PinnedUpstream } from "../catalog/lock-format.js";
 import { sortedSet } from "../model/order.js";
-import { LISTS, type List } from "./definitions.js";
+import { LISTS, type List, type Lists, pinned } from "./definitions.js";
+
+const SCHEMAS = ["inputSchema", "outputSchema"];
 
 /** One value that differs. A side that lacks it is left out. */
 export interface Difference {
@@ -44,7 +47,29 @@ function byName(pins: PinnedUpstream | undefined, { member, key }: List): Map<st
   return new Map(pins?.[member]?.map((definition) => [String(definition[key]), definition]));
 }
 
-/** Every difference in meaning between two locks. The order of keys and of definitions is none. */
+/** A `null` member is one that is left out. A schema's prose counts, since a model reads it. */
+function isSameDefinition(before: JsonObject, after: JsonObject): boolean {
+  return union(Object.keys(before), Object.keys(after)).every((key) => {
+    const [old, current] = [ownMember(before, key) ?? null, ownMember(after, key) ?? null];
+    if (canonicalJson(old) === canonicalJson(current)) return true;
+    return SCHEMAS.includes(key) && old !== null && current !== null && isSameSchema(old, current);
+  });
+}
+
+/** The new pins, but for the definitions whose meaning has not changed: those stay as they are spelled in the lock. */
+export function keepingUnchanged(before: PinnedUpstream | undefined, after: PinnedUpstream): PinnedUpstream {
+  const lists: Lists = {};
+  for (const list of LISTS) {
+    const known = byName(before, list);
+    lists[list.member] = Array.from(byName(after, list), ([name, definition]) => {
+      const old = known.get(name);
+      return old && isSameDefinition(old, definition) ? old : definition;
+    });
+  }
+  return pinned(after.protocol, lists);
+}
+
+/** Every difference between two locks. The order of keys and of definitions is none. */
 export function changesBetween(before: Lock | undefined, after: Lock): Change[] {
   return union(Object.keys(before?.upstreams ?? {}), Object.keys(after.upstreams)).flatMap((upstream) => {
     const sides = [pinnedUpstream(before, upstream), pinnedUpstream(after, upstream)];

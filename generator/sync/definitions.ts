@@ -1,10 +1,22 @@
 import { canonicalJson } from "../../runtime/json/canonical.js";
-import { isObject, type JsonObject, ownMember } from "../../runtime/json/types.js";
+import { stringifyJson } from "../../runtime/json/exact.js";
+import type { JsonObject } from "../../runtime/json/types.js";
+import { entryName } from "../../runtime/pagination.js";
 import type { PinnedUpstream } from "../catalog/lock-format.js";
 import { Failure } from "../diagnostics/failure.js";
 import { quote } from "../diagnostics/wording.js";
+import { MIB } from "../model/read/quantities.js";
+import { scalar } from "./yaml-text.js";
 
-const MAX_DEPTH = 200;
+/** A lock is read to a depth of 200, and a definition stands four levels down. */
+const MAX_DEPTH = 196;
+/** What YAML allows a key. */
+const MAX_KEY_LENGTH = 1024;
+/** Of one answer, and of the definitions in one list. */
+export const MAX_MEBIBYTES = 64;
+
+/** Takes a sentence about something odd that does not stop the pinning. */
+export type Warn = (sentence: string) => void;
 
 /** The lists that a lock pins. `member` is their name both in a result and in the lock. */
 export const LISTS = [
@@ -41,34 +53,50 @@ function nestsWithin(value: unknown, depth: number): boolean {
   return depth > 0 && Object.values(value).every((member) => nestsWithin(member, depth - 1));
 }
 
-/** Gathers the pages of one list, and puts them in an order that the server has no say in. */
+/** Gathers the entries of one list, and puts them in an order that the server has no say in. */
 export class Definitions {
   readonly #list: List;
   readonly #byName = new Map<string, string>();
+  readonly #warnings = new Set<string>();
+  #size = 0;
 
   constructor(list: List) {
     this.#list = list;
   }
 
-  add(entries: unknown): void {
+  /** A definition is pinned as it is, whatever its schemas hold. Only one that a lock or a catalog cannot hold is left out. */
+  add(entry: unknown): void {
     const { member, noun, key } = this.#list;
-    if (!Array.isArray(entries)) throw new Failure(`its ${member} are not a list`);
-    for (const [index, entry] of entries.entries()) {
-      const name = ownMember(entry, key);
-      if (typeof name !== "string" || name === "") throw new Failure(`${member}[${index}] has no ${key}`);
-      const flawed = (flaw: string) => new Failure(`the ${noun} ${quote(name)} ${flaw}`);
-      if (member === "tools" && !isObject(entry.inputSchema)) throw flawed("has no inputSchema");
-      if (!nestsWithin(entry, MAX_DEPTH)) throw flawed(`nests deeper than ${MAX_DEPTH} levels`);
-      const text = canonicalJson(entry);
-      if ((this.#byName.get(name) ?? text) !== text) throw flawed("has two different definitions");
-      this.#byName.set(name, text);
+    const name = entryName(entry, this.#list);
+    if (name === undefined) {
+      this.#warnings.add(`Its ${member} have an entry with no ${key}, which is left out.`);
+    } else if (key === "name" && scalar(name).length > MAX_KEY_LENGTH) {
+      this.#warnings.add(`The ${noun} ${quote(name)} has a name too long for a catalog, and is left out.`);
+    } else if (nestsWithin(entry, MAX_DEPTH)) {
+      // The lock holds JavaScript's numbers, so `1.0` and `1` are one bound.
+      this.#keep(name, canonicalJson(JSON.parse(stringifyJson(entry))));
+    } else {
+      this.#warnings.add(`The ${noun} ${quote(name)} nests deeper than ${MAX_DEPTH} levels, and is left out.`);
     }
   }
 
   /** By name, each with its name first and its other keys sorted. */
-  sorted(): JsonObject[] {
+  sorted(warn: Warn): JsonObject[] {
+    for (const warning of this.#warnings) warn(warning);
     return [...this.#byName]
       .sort(([left], [right]) => (left < right ? -1 : 1))
       .map(([name, text]) => ({ [this.#list.key]: name, ...JSON.parse(text) }));
+  }
+
+  #keep(name: string, text: string): void {
+    const { member, noun } = this.#list;
+    const first = this.#byName.get(name);
+    if (first === undefined) {
+      this.#byName.set(name, text);
+      this.#size += text.length;
+      if (this.#size > MAX_MEBIBYTES * MIB) throw new Failure(`its ${member} take more than ${MAX_MEBIBYTES} MiB`);
+    } else if (first !== text) {
+      this.#warnings.add(`The ${noun} ${quote(name)} has two different definitions. The first is pinned.`);
+    }
   }
 }

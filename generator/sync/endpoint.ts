@@ -1,29 +1,25 @@
 import { resolve } from "node:path";
-import type { Command } from "../../runtime/channel/child.js";
+import type { ClientOptions } from "../../runtime/upstream/client.js";
 import { Failure } from "../diagnostics/failure.js";
 import type { Upstream } from "../model/model.js";
 import { authenticate } from "./authentication.js";
 import { Filler, type Surroundings } from "./filler.js";
 import type { Secrets } from "./secrets.js";
 
-export interface Address {
-  readonly url: URL;
-  readonly headers: Readonly<Record<string, string>>;
-}
-
 /** The process to start or the address to ask, as the gateway would for the same caller. */
 export async function endpointOf(
   { transport, auth }: Upstream,
   surroundings: Surroundings,
   secrets: Secrets,
-): Promise<Command | Address> {
+): Promise<Pick<ClientOptions, "target" | "headers">> {
   const fill = new Filler(surroundings, secrets);
   if (transport.kind === "stdio") {
-    return {
+    const target = {
       command: transport.command.map((word) => fill.text(word, true)),
       env: fill.texts(transport.env),
       cwd: resolve(surroundings.folder, fill.text(transport.cwd ?? [], true)),
     };
+    return { target };
   }
   const address = fill.text(transport.url);
   const url = URL.parse(address);
@@ -35,5 +31,5 @@ export async function endpointOf(
   const headers = { ...fixed, ...credential?.headers };
   const unfit = Object.entries(headers).find(([, value]) => !/^[ -~]*$/.test(value));
   if (unfit) throw new Failure(`its header ${unfit[0]} would hold more than printable ASCII`);
-  return { url, headers };
+  return { target: { url }, headers };
 }

@@ -29,7 +29,11 @@ export function parseJsonFile(path: string, text: string): unknown {
     throw new Failure(`${path} nests too deeply`);
   }
   const { offset, error } = errors[0];
-  const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
+  // Text that is pasted from a page has these, and they look like the right ones.
+  const isLookalike = /[\u00a0\u200b\u2018-\u201d]/.test(text.charAt(offset));
+  const cause = isLookalike
+    ? "a curly quote or an unusual space"
+    : printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
   throw new Failure(
     `${formatLocation(new Source(path, text).locate(offset, offset))}: not JSON: ${cause.toLowerCase()}`,
   );

@@ -1,49 +1,65 @@
-import { isDeepStrictEqual } from "node:util";
-import { ProtocolError, SdkHttpError } from "@modelcontextprotocol/client";
 import { type JsonObject, ownMember } from "../../runtime/json/types.js";
-import { ERROR } from "../../runtime/protocol/revisions.js";
+import { ListError, listEntries } from "../../runtime/pagination.js";
+import { TIMED_OUT, within } from "../../runtime/timers.js";
+import type { Client } from "../../runtime/upstream/client.js";
 import type { PinnedUpstream } from "../catalog/lock-format.js";
-import { Failure } from "../diagnostics/failure.js";
-import type { Connection } from "./connection.js";
-import { Definitions, LISTS, type List, type Lists, pinned } from "./definitions.js";
+import { messageOf } from "../diagnostics/failure.js";
+import { Definitions, LISTS, type List, type Lists, pinned, type Warn } from "./definitions.js";
 
 const MAX_PAGES = 2000;
+/** Some servers say nothing to a method that they do not know. */
+const UNOFFERED_MS = 1000;
 
-function isUnknownMethod(error: unknown): boolean {
-  if (error instanceof SdkHttpError) return String(error.data.text).includes(String(ERROR.methodNotFound));
-  return error instanceof ProtocolError && error.code === ERROR.methodNotFound;
-}
-
-async function firstPage(connection: Connection, { member, method, capability }: List): Promise<unknown> {
-  const isOffered = connection.client.getServerCapabilities()?.[capability] !== undefined;
-  // Tools are asked for either way: one that went unpinned would be a surprise later.
-  if (!isOffered && member !== "tools") return { [member]: [] };
-  return connection.request(method, {}).catch((error) => {
-    // Many servers offer resources, and have no method for templates.
-    if (isUnknownMethod(error) && !(isOffered && member === "tools")) return { [member]: [] };
-    throw error;
-  });
-}
-
-async function everyPage(connection: Connection, list: List): Promise<JsonObject[]> {
+async function everyPage(client: Client, list: List, warn: Warn): Promise<JsonObject[]> {
   const definitions = new Definitions(list);
-  const cursors = new Set<unknown>();
-  const first = await firstPage(connection, list);
-  for (let page = first; ; ) {
-    definitions.add(ownMember(page, list.member));
-    const cursor = ownMember(page, "nextCursor") ?? undefined;
-    if (cursor === undefined) break;
-    if (cursors.has(cursor)) throw new Failure(`${list.method} repeats a cursor, so its pages never end`);
-    if (cursors.add(cursor).size >= MAX_PAGES) throw new Failure(`${list.method} has more than ${MAX_PAGES} pages`);
-    page = await connection.request(list.method, { cursor });
-    // An empty cursor is a valid one, but a server that means "no more" by it starts again.
-    if (cursor === "" && isDeepStrictEqual(page, first)) break;
+  for await (const entry of listEntries((params) => client.ask(list.method, params), list, MAX_PAGES)) {
+    definitions.add(entry);
   }
-  return definitions.sorted();
+  return definitions.sorted(warn);
 }
 
-export async function listDefinitions(connection: Connection): Promise<PinnedUpstream> {
+/** A failure to list prompts or templates does not cost the tools, unless it would lose pins. */
+async function required(client: Client, list: List, hasPins: boolean, warn: Warn): Promise<JsonObject[]> {
+  const isTools = list.member === "tools";
+  try {
+    return await everyPage(client, list, warn);
+  } catch (error) {
+    const isUnknown = error instanceof ListError && error.isUnknownMethod;
+    if (!isUnknown && (isTools || hasPins)) throw error;
+    if (!isUnknown) warn(`No ${list.noun} is pinned. ${messageOf(error)}`);
+    // Many servers offer resources, and have no method for templates.
+    else if (isOffered(client, list) && list.capability !== "resources") {
+      warn(`It offers ${list.member}, and has no ${list.method}.`);
+    }
+    return [];
+  }
+}
+
+async function ifAnswered(client: Client, list: List, warn: Warn): Promise<JsonObject[]> {
+  const found = await within(UNOFFERED_MS, everyPage(client, list, warn)).catch(() => []);
+  return found === TIMED_OUT ? [] : found;
+}
+
+function isOffered({ capabilities }: Client, { capability }: List): boolean {
+  return (ownMember(capabilities, capability) ?? false) !== false;
+}
+
+/**
+ * Tools are asked for whether or not they are offered: one that went unpinned would be a surprise later. Another list
+ * that is not offered is tried at the first pinning, and last, since an unknown method ends some servers.
+ */
+export async function listDefinitions(
+  client: Client,
+  before: PinnedUpstream | undefined,
+  warn: Warn,
+): Promise<PinnedUpstream> {
   const lists: Lists = {};
-  for (const list of LISTS) lists[list.member] = await everyPage(connection, list);
-  return pinned(connection.client.getNegotiatedProtocolVersion(), lists);
+  for (const list of LISTS) {
+    const hasPins = Boolean(before?.[list.member]?.length);
+    if (list.member === "tools" || hasPins || isOffered(client, list)) {
+      lists[list.member] = await required(client, list, hasPins, warn);
+    }
+  }
+  for (const list of before ? [] : LISTS) lists[list.member] ??= await ifAnswered(client, list, warn);
+  return pinned(client.revision, lists);
 }

@@ -3,6 +3,7 @@ import { type Diagnostic, isError } from "../diagnostics/diagnostic.js";
 import { formatJson } from "../diagnostics/machine-formats.js";
 import { counted, printable } from "../diagnostics/wording.js";
 import type { Change, Difference } from "./changes.js";
+import type { Warning } from "./pin.js";
 import type { Stub } from "./stub-catalog.js";
 import { visibleJson } from "./write.js";
 
@@ -14,6 +15,7 @@ export interface Outcome {
   readonly written: boolean;
   readonly changes: readonly Change[];
   readonly stubs: readonly Stub[];
+  readonly warnings: readonly Warning[];
   /** What `check` says of the catalog with the new definitions. */
   readonly diagnostics: readonly Diagnostic[];
 }

@@ -1,8 +1,9 @@
 import { createParser } from "eventsource-parser";
 import { isObject, type Members, ownMember } from "../../runtime/json/types.js";
+import { entriesOf, entryName } from "../../runtime/pagination.js";
 import type { PinnedUpstream } from "../catalog/lock-format.js";
 import { Failure, messageOf } from "../diagnostics/failure.js";
-import { Definitions, LISTS, type Lists, pinned } from "./definitions.js";
+import { Definitions, LISTS, type List, type Lists, pinned, type Warn } from "./definitions.js";
 import { parseJsonFile, readUtf8 } from "./json-file.js";
 
 /** One JSON document, or several as a terminal shows them: an event stream from `curl`, or a message a line. */
@@ -24,8 +25,25 @@ function resultsIn(path: string): Members[] {
   throw new Failure(`${path} holds no list. Save the result of tools/list, which looks like {"tools": […]}`);
 }
 
+function entriesIn(path: string, result: Members, list: List): readonly unknown[] {
+  try {
+    const entries = entriesOf(result, list);
+    // It is the wrong file, and taking it would empty the pins.
+    if (entries.length > 0 && !entries.some((entry) => entryName(entry, list))) {
+      throw new Failure(`None of its ${list.member} has a ${list.key}`);
+    }
+    return entries;
+  } catch (error) {
+    throw new Failure(`${path}: ${messageOf(error)}`);
+  }
+}
+
 /** Pins the lists that the files hold, as pages in order. What they do not speak of stays as it was. */
-export function readSavedLists(paths: readonly string[], before: PinnedUpstream | undefined): PinnedUpstream {
+export function readSavedLists(
+  paths: readonly string[],
+  before: PinnedUpstream | undefined,
+  warn: Warn,
+): PinnedUpstream {
   const results = paths.flatMap((path) => resultsIn(path).map((result) => ({ path, result })));
   const lists: Lists = { ...before };
   for (const list of LISTS) {
@@ -37,13 +55,9 @@ export function readSavedLists(paths: readonly string[], before: PinnedUpstream 
     }
     const definitions = new Definitions(list);
     for (const { path, result } of pages) {
-      try {
-        definitions.add(result[list.member]);
-      } catch (error) {
-        throw new Failure(`${path}: ${messageOf(error)}`);
-      }
+      for (const entry of entriesIn(path, result, list)) definitions.add(entry);
     }
-    lists[list.member] = definitions.sorted();
+    lists[list.member] = definitions.sorted(warn);
   }
   return pinned(before?.protocol, lists);
 }

@@ -7,8 +7,9 @@ const REDACTED = "[redacted]";
 
 /** Wider than what `check` warns of: here a false alarm costs only a variable. */
 export function isSecretName(name: string): boolean {
+  const words = name.replace(/(?<=[a-z\d])(?=[A-Z])/g, "_");
   const isSuggestive = /(^|[_.-])(pass|passphrase|pat|key|cookie|bearer|authorization)$|(token|secret|password)$/i.test(
-    name,
+    words,
   );
   return isSuggestive || isWrittenSecret(name, [{ kind: "text", text: "value" }]);
 }

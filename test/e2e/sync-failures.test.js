@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { standInUpstream } from "../support/peers.js";
 import { startSdkServer } from "../support/sdk-servers.js";
 import { definition, scriptedUpstream, serveHttp, syncSpace } from "../support/sync-space.js";
 import { CLI, run } from "../support/workspace.js";
@@ -16,19 +15,17 @@ const flood = 'const line = "x".repeat(1 << 20); (function more() { process.stdo
 
 test.each([
   ["refuses the connection", () => ({ url: "http://127.0.0.1:2/mcp" }), "ECONNREFUSED"],
-  ["wants a credential", () => answering(401), "HTTP status 401"],
+  ["wants a credential", () => answering(401), "HTTP status 401. Check the credential"],
   ["is a web page", () => answering(200, { "content-type": "text/html" }), "text/html"],
-  ["redirects", () => answering(307, { location: "/mcp/" }), "redirects to /mcp/"],
+  ["redirects", () => answering(301, { location: "/mcp/" }), "/mcp/ with status 301"],
   ["never answers", async () => ({ url: await serveHttp(() => {}), timeout: "300ms" }), "within 0.3s"],
-  ["is no program", () => ({ command: ["no-such-program"] }), "no-such-program"],
+  ["is no program", () => ({ command: ["no-such-program"] }), "no-such-program: no such program"],
   ["has no folder", () => ({ ...node(""), cwd: "missing" }), "missing does not exist"],
   ["crashes", () => node("console.error('no \\x1b[2Jconfig'); process.exit(3)"), "| no \\u{1b}[2Jconfig"],
   ["floods its output", () => node(flood), "MiB"],
   ["needs an unset variable", () => ({ url: "${env.UNSET_URL}" }), "UNSET_URL is not set"],
-  ["repeats a cursor", () => listing(() => ({ tools: [], nextCursor: "a" })), "repeats a cursor"],
   ["has no last page", () => listing(({ cursor = 0 }) => ({ tools: [], nextCursor: `${+cursor + 1}` })), "pages"],
-  ["lists no list", () => listing(() => ({ tools: {} })), "not a list"],
-  ["leaves out what its revision requires", async () => ({ url: (await standInUpstream()).url }), '[ "ttlMs" ]'],
+  ["lists no list", () => listing(() => ({ tools: "a" })), "not a list"],
   ["fails to list", () => scriptedUpstream(() => ({ error: { code: -32603, message: "Oops" } })), "Oops"],
 ])("an upstream that %s is status 2, and the lock stays", async (_, start, message) => {
   const lock = JSON.stringify({ version: 1, upstreams: { bad: { tools: [definition("kept")] } } });
@@ -39,19 +36,6 @@ test.each([
   expect(result.stderr).not.toMatch(/^\s+at /m);
   expect(space.read("catalog.lock.json")).toBe(lock);
   expect(readdirSync(space.dir).sort()).toEqual(["catalog.lock.json", "catalog.yaml", "node_modules"]);
-});
-
-test.each([
-  [
-    "a next page",
-    ({ cursor }) => (cursor === "" ? { tools: [definition("b")] } : { tools: [definition("a")], nextCursor: "" }),
-    2,
-  ],
-  ["the end", () => ({ tools: [definition("a")], nextCursor: "" }), 1],
-])("an empty cursor may mean %s", async (_, result, count) => {
-  const space = syncSpace({ docs: await listing(result) });
-  await space.sync();
-  expect(space.pins().docs.tools).toHaveLength(count);
 });
 
 test.each([

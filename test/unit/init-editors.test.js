@@ -269,6 +269,7 @@ test.each([
   ["a.json", "", "is empty"],
   ["a.json", '[mcp_servers.a]\ncommand = "hunter"', "a.json:1:2: not JSON"],
   ["a.json", Buffer.from('\uFEFF{"servers":{}}', "utf16le"), "is not UTF-8 text"],
+  ["a.json", "{ \u201cservers\u201d: {} }", "a.json:1:3: not JSON: a curly quote"],
   ["a.toml", "[mcp_servers.a]\ntoken = hunter", "a.toml:2:9: not TOML"],
   ["a.yaml", "mcpServers:\n  a: b: hunter", "a.yaml:2:6: not YAML"],
   ["a.yaml", "mcpServers: *hunter", "not YAML"],

@@ -36,6 +36,10 @@ test.each([
     ["--header", "Authorization: hunter"],
     ["--header", "Authorization: ${env.S_AUTHORIZATION}"],
   ],
+  [
+    ["--oauth2Bearer", "hunter"],
+    ["--oauth2Bearer", "${env.S_OAUTH2BEARER}"],
+  ],
   [["postgres://app:hunter@db/main"], ["${env.S_ARG_2}"]],
   [
     ["--config", '{"apiKey":"hunter"}'],
@@ -59,6 +63,9 @@ test.each([
   ["PASSWORD", "hunter${env:PIN}", "${env.PASSWORD}${env.PIN}"],
   ["PASSWORD", "$ECRET1", "${env.PASSWORD}"],
   ["api.key", "hunter", "${env.S_API_KEY}"],
+  ["PASSWORD_PROD", "hunter", "${env.PASSWORD_PROD}"],
+  ["PASSWORD_FILE", "/run/password", "/run/password"],
+  ["MAX_TOKENS", "1000", "1000"],
   ["BASE_URL", "https://api.example.com/v1", "https://api.example.com/v1"],
   ["REGION", "eu-west-1", "eu-west-1"],
   ["STORE", "/var/lib/store.json", "/var/lib/store.json"],
@@ -81,6 +88,7 @@ test.each([
   [{ headers: { Authorization: "${AUTH}" } }, { auth: { token_env: "AUTH", scheme: "" } }],
   [{ headers: { Authorization: "Bearer ${T:-dev}" } }, { auth: { bearer_env: "T" } }],
   [{ headers: { Authorization: "Bearer " } }, {}],
+  [{ headers: { Authorization: " Bearer\u00a0hunter " } }, { auth: { bearer_env: "S_TOKEN" } }],
   [{ headers: { Cookie: "a=b; c=d" } }, { auth: { token_env: "S_COOKIE", header: "Cookie" } }],
   [{ headers: { Authorization: "Basic ${LOGIN}" } }, { auth: { token_env: "LOGIN", scheme: "Basic" } }],
   [{ headers: { Authorization: `Basic ${btoa("key:")}` } }, { auth: { token_env: "S_TOKEN", scheme: "Basic" } }],

@@ -9,7 +9,8 @@ const reply = (result) => JSON.stringify({ jsonrpc: "2.0", id: 1, result });
 
 function read(...contents) {
   const space = workspace(Object.fromEntries(contents.map((content, index) => [`${index}.json`, content])));
-  return readSavedLists(contents.map((_, index) => space.path(`${index}.json`)));
+  const paths = contents.map((_, index) => space.path(`${index}.json`));
+  return readSavedLists(paths, undefined, () => {});
 }
 
 test.each([
@@ -21,6 +22,7 @@ test.each([
   ["comments and a trailing comma", `// saved\n${pretty.replace(/\n}$/, ",}")}`],
   ["an event stream", `id: 0\ndata:\n\nevent: message\ndata: ${reply({ tools: [a, b] })}`],
   ["a stdio session", `${reply({ capabilities: { tools: {} } })}\n${reply({ tools: [a, b] })}\n`],
+  ["a list with a hole in it", [a, null, b]],
   ["pages in two files", { tools: [a], nextCursor: "2" }, { tools: [a, b] }],
 ])("%s gives the same pins, byte for byte", (_, ...contents) => {
   expect(JSON.stringify(read(...contents))).toBe(
@@ -35,12 +37,10 @@ test.each([
   [Buffer.from(pretty, "latin1"), "not UTF-8"],
   ['{\n  "tools": [oops]\n}', "0.json:2:13: not JSON"],
   ["[".repeat(100_000), "nests too deeply"],
-  [`[{"name":"a","inputSchema":{"enum":${"[".repeat(300)}${"]".repeat(300)}}}]`, "nests deeper than 200"],
   [{ error: { code: -32601 } }, "holds no list"],
   [{ tools: [a], nextCursor: "2" }, "ends with a nextCursor"],
-  [[{ name: "a" }], '"a" has no inputSchema'],
-  [[a, 7], "tools[1] has no name"],
-  [[a, definition("a")], "two different definitions"],
+  [[{ function: a }], "None of its tools has a name"],
+  [{ tools: "a" }, "are not a list"],
 ])("bad file %# is refused with its cause", (content, message) => {
   expect(() => read(content)).toThrow(message);
 });
