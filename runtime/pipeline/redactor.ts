@@ -68,6 +68,11 @@ export class Redactor {
     return this.#redacting((route && this.#byRoute.get(route)) ?? NO_RULES, secrets, caller);
   }
 
+  /** For a message that names no call: every redaction that any of the upstream's tools has. */
+  forStrays(upstream: string, secrets: readonly string[], caller: string): Redact {
+    return this.#redacting(this.#byUpstream.get(upstream) ?? NO_RULES, secrets, caller);
+  }
+
   /** Every redaction that any of its tools has. */
   forUpstream(upstream: string, secrets: readonly string[]): (message: Members) => Members {
     const { rules } = this.#byUpstream.get(upstream) ?? NO_RULES;
