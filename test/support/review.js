@@ -143,9 +143,9 @@ export function sampleCatalog(edits = {}) {
 }
 
 /** Sets values by their paths, or removes them with `undefined`. A path may start at a tool's own name. */
-function edit(catalog, values) {
-  const tools = { ...catalog.upstreams.files.tools, ...catalog.upstreams.ops.tools };
-  for (const [path, value] of Object.entries(values)) {
+export function edit(catalog, values) {
+  for (const [path, value] of Object.entries(structuredClone(values))) {
+    const tools = Object.assign({}, ...Object.values(catalog.upstreams).map((upstream) => upstream.tools));
     const keys = path.split(".");
     const parent = keys.slice(0, -1).reduce((at, key) => at[key], keys[0] in tools ? tools : catalog);
     if (value !== undefined) parent[keys.at(-1)] = value;
@@ -160,16 +160,13 @@ export function sampleFiles(name, edits) {
   return { [`${name}.yaml`]: stringify(sampleCatalog(edits)), [`${name}.lock.json`]: LOCK };
 }
 
-export function sampleModel(edits, { lock = LOCK, hooks = HOOKS } = {}) {
-  const { model, diagnostics } = compileSources({
-    file: "sample.yaml",
-    text: stringify(sampleCatalog(edits)),
-    lock,
-    hooks,
-  });
-  expect(model, JSON.stringify(diagnostics)).toBeDefined();
+export function compiled(catalog, { lock = LOCK, hooks = HOOKS } = {}) {
+  const { model, diagnostics } = compileSources({ file: "sample.yaml", text: stringify(catalog), lock, hooks });
+  expect(model, JSON.stringify(diagnostics.filter(({ severity }) => severity === "error"))).toBeDefined();
   return model;
 }
+
+export const sampleModel = (edits, files) => compiled(sampleCatalog(edits), files);
 
 /** A decision record of the sample, as the gateway writes it. */
 export function record(policyVersion, members) {

@@ -3,8 +3,11 @@ import { isObject, ownMember } from "../../../runtime/json/types.js";
 import { foldCase } from "../../../runtime/policy/fold-case.js";
 import type { Step } from "../../../runtime/policy/paths.js";
 import { routeFacts } from "../../emit/route-facts.js";
+import { valueChecksOf } from "../../model/check-tree.js";
 import type { GuardedItem } from "../../model/policy.js";
-import type { SchemaGap } from "./proof/schemas.js";
+import type { ArgPath } from "../../model/values.js";
+import { schemaFactsAt } from "./proof/schema-facts.js";
+import { type SchemaGap, schemaGaps } from "./proof/schemas.js";
 
 /** Whether the schema alone keeps out other spellings of the path's last key. */
 function hasOneSpelling(schema: unknown, [step, ...rest]: readonly Step[]): boolean {
@@ -32,15 +35,21 @@ export function guardGaps(from: GuardedItem, to: GuardedItem): SchemaGap[] {
     ([key, path]) => !kept.has(key) && !hasOneSpelling(to.validationSchema, path),
   );
   const refused = lost.map(([, path]) => `${path.at(-1)} in another letter case`);
-  if (routeFacts(from).comparesNumbers && !routeFacts(to).comparesNumbers) refused.push("a number with two readings");
+  // Where only the schema's list of values stands for a lost check, a number next to one of them would pass for it.
+  const isListed = ({ steps }: ArgPath): boolean =>
+    schemaFactsAt(to.validationSchema, steps).values?.some((value) => typeof value === "number") ?? false;
+  const checked = valueChecksOf(from.policy).flatMap(({ subject }) => (subject.kind === "args" ? subject.paths : []));
+  if (routeFacts(from).comparesNumbers && !routeFacts(to).comparesNumbers && checked.some(isListed))
+    refused.push("a number with two readings");
   return refused.map((what) => ({ wanted: `${what} is refused`, given: `${what} is passed on` }));
 }
 
 /** The arguments that `to` fills in, and that an upstream could never get through `from`. */
 export function fillingGaps(from: GuardedItem, to: GuardedItem): SchemaGap[] {
-  const isOpen = ({ name }: { name: string }): boolean =>
-    from.policy.set.some((argument) => argument.name === name) || !!ownMember(from.validationSchema.properties, name);
-  return to.policy.set
-    .filter((argument) => !isOpen(argument))
-    .map(({ name }) => ({ wanted: `the upstream never gets ${name}`, given: `the gateway sets ${name}` }));
+  return to.policy.set.flatMap(({ name }) => {
+    if (from.policy.set.some((argument) => argument.name === name)) return [];
+    const [fills, took] = [to.inputSchema, from.validationSchema].map(({ properties }) => ownMember(properties, name));
+    if (!took) return [{ wanted: `the upstream never gets ${name}`, given: `the gateway sets ${name}` }];
+    return schemaGaps({ properties: { [name]: fills ?? true } }, { properties: { [name]: took } });
+  });
 }

@@ -36,7 +36,9 @@ async function findingsOf(
     for (const seat of situation.to) {
       const excess = comparison.excess(seat, situation.from);
       if (!excess) continue;
-      const example = await finder.find(comparison, situation, seat, excess.aspect === "delivery");
+      // A lenient client's call may pass in both catalogs, with an argument dropped in one.
+      const orDelivery = excess.aspect === "delivery" || seat.client.lenient;
+      const example = await finder.find(comparison, situation, seat, { orDelivery });
       findings.push({ situation, excess, example });
     }
   }
@@ -64,7 +66,10 @@ function changesOf(
     const isShown = example !== undefined && !decidesAlike(example);
     const effect: Effect = isGain ? (isShown ? "widens" : "undecided") : "narrows";
     const { aspect, from, to } = excess;
-    const summary = aspect === "delivery" ? "the upstream gets something else" : SUMMARIES[effect][aspect];
+    const isOtherDelivery = aspect === "delivery" && !isShown;
+    const summary = isOtherDelivery
+      ? "the upstream gets something else"
+      : SUMMARIES[effect][aspect === "delivery" ? "call" : aspect];
     const [old, now] = isGain ? [from, to] : [to, from];
     const key = JSON.stringify([effect, summary, [old, now].map((lines) => lines.map(({ text }) => text))]);
     const change = { effect, subject: `${kind} ${name}`, summary, old, new: now, example };

@@ -5,7 +5,8 @@ import { candidateCalls } from "../../evidence/candidates.js";
 import { all, applies, type Formula, formulaOf, not, permits } from "../../evidence/reading/formula.js";
 import type { Call } from "../../evidence/reading/judge.js";
 import type { Caller, Reader } from "../../evidence/reading/reader.js";
-import type { Policy } from "../../model/policy.js";
+import type { GuardedItem, Policy } from "../../model/policy.js";
+import { counterexamples } from "./counterexamples.js";
 import type { EntryComparison } from "./excess.js";
 import type { SchemaGap } from "./proof/schemas.js";
 import { lostExceptions } from "./routing.js";
@@ -57,6 +58,15 @@ export function* candidatesFor(
   const options = { preferably: unasked(item.policy) };
   const base = findCall(space, space.start(caller), allowed, options) ?? space.start(caller);
   yield space.authorized(base);
+  for (const { text, steps, value } of counterexamples(comparison, toReader.env, base.caller)) {
+    const call = space.withArgument(base, steps, value);
+    yield space.authorized(call);
+    // The value may count only in a branch, or may have broken another check.
+    for (const goal of [allowed, ...item.policy.branches.map((branch) => all(allowed, applies(branch)))]) {
+      const kept = findCall(space, call, goal, { keep: { kind: "arg", text, steps } });
+      if (kept && kept !== call) yield space.authorized(kept);
+    }
+  }
   // The search changes one value at a time, so it must start inside a branch to reach that branch's checks.
   const inBranches = item.policy.branches.flatMap((branch) =>
     branch.checks.length > 0 ? [all(allowed, applies(branch), ...branch.checks.map((check) => formulaOf(check)))] : [],
@@ -75,4 +85,16 @@ export function* candidatesFor(
   for (const call of candidateCalls(toReader, item, caller)) yield space.authorized(call);
   if (!home?.policy) return;
   for (const call of candidateCalls(fromReader, home, caller)) yield space.authorized(call);
+}
+
+/** An allowed call as a careless client sends it: with a `null`, a value as a string, or an argument of its own. */
+export function* sloppyCalls(item: GuardedItem, reader: Reader, caller: Caller): Generator<Call> {
+  const [base] = candidateCalls(reader, item, caller);
+  if (!base) return;
+  const sent = (name: string, value: unknown): Call => ({ ...base, args: { ...base.args, [name]: value } });
+  for (const name of Object.keys(item.validationSchema.properties ?? {})) {
+    const value = base.args[name];
+    if (typeof value !== "string") yield sent(name, value === undefined ? null : JSON.stringify(value));
+  }
+  yield sent("unlisted_argument", true);
 }

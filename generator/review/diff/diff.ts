@@ -2,7 +2,9 @@ import { missingVariables } from "../../evidence/reading/environment.js";
 import type { Model } from "../../model/model.js";
 import { callChanges } from "./calls.js";
 import { type Change, EFFECTS, isWidening } from "./change.js";
+import { disclosureChanges } from "./disclosures.js";
 import { ExampleFinder } from "./examples.js";
+import { leniencyChanges } from "./leniency.js";
 import { settingChanges } from "./settings/index.js";
 import { sideOf } from "./side.js";
 
@@ -20,7 +22,12 @@ export interface Diff {
 export async function diffModels(oldModel: Model, newModel: Model): Promise<Diff> {
   const [old, now] = [sideOf(oldModel), sideOf(newModel)];
   const finder = new ExampleFinder(old, now);
-  const found = [...settingChanges(old, now), ...(await callChanges(old, now, finder))];
+  const found = [
+    ...(await callChanges(old, now, finder)),
+    ...(await leniencyChanges(old, now, finder)),
+    ...disclosureChanges(old, now),
+    ...settingChanges(old, now),
+  ];
   const testEnv = { ...oldModel.testEnv, ...newModel.testEnv };
   return {
     widens: found.some(isWidening),

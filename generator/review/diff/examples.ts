@@ -15,7 +15,7 @@ import { type Caller, Reader } from "../../evidence/reading/reader.js";
 import type { ItemKind } from "../../model/policy.js";
 import type { Seat } from "../seats.js";
 import { answersToTry } from "./answers.js";
-import { candidatesFor } from "./candidates.js";
+import { candidatesFor, sloppyCalls } from "./candidates.js";
 import type { EntryComparison } from "./excess.js";
 import type { Side } from "./side.js";
 import type { Situation } from "./situations.js";
@@ -36,6 +36,12 @@ export interface ExampleCall {
   readonly args: Members;
   readonly old: Outcome;
   readonly new: Outcome;
+}
+
+interface Sought {
+  readonly orDelivery?: boolean;
+  /** Looks among calls that only a lenient client gets through. */
+  readonly toMend?: boolean;
 }
 
 const freedom = ({ decision }: Outcome): number => ["deny", "confirm", "allow"].indexOf(decision);
@@ -66,13 +72,13 @@ export class ExampleFinder {
     comparison: EntryComparison,
     situation: Situation,
     seat: Seat,
-    orDelivery: boolean,
+    { orDelivery = false, toMend = false }: Sought,
   ): Promise<ExampleCall | undefined> {
     const { from, to, item, home } = comparison;
     if (!(await this.#canRunOld())) return undefined;
     let delivered: ExampleCall | undefined;
     let tried = 0;
-    for (const [call, runHooks] of this.#candidates(comparison, situation, seat)) {
+    for (const [call, runHooks] of this.#candidates(comparison, situation, seat, toMend)) {
       if (++tried > MAX_CANDIDATES) break;
       if (to.find(METHODS[call.kind], call.name) !== item) continue;
       for (const claims of this.#credentials(to, situation, call.caller)) {
@@ -112,7 +118,12 @@ export class ExampleFinder {
   }
 
   /** The authors' examples come first. Only they are known to suit the hooks, which then run unstubbed. */
-  *#candidates(comparison: EntryComparison, { client, roles }: Situation, seat: Seat): Generator<[Call, boolean]> {
+  *#candidates(
+    comparison: EntryComparison,
+    { client, roles }: Situation,
+    seat: Seat,
+    toMend: boolean,
+  ): Generator<[Call, boolean]> {
     const { from, to, item, home } = comparison;
     const readers = [this.#reader(from), this.#reader(to)] as const;
     for (const { caller, kind, target, args } of [...readers[0].examplesOf(home), ...readers[1].examplesOf(item)]) {
@@ -123,7 +134,8 @@ export class ExampleFinder {
     }
     const declared = declaredCallers(readers[1]).find((each) => each.client === client) as Caller;
     const caller = { ...declared, roles: seat.role === undefined ? [] : [seat.role] };
-    for (const call of candidatesFor(comparison, readers, caller)) yield [call, false];
+    const calls = toMend ? sloppyCalls(item, readers[1], caller) : candidatesFor(comparison, readers, caller);
+    for (const call of calls) yield [call, false];
   }
 
   /** Only what a real credential can be: the key as each catalog describes it, or a token with a scope or one that implies it. */

@@ -2,7 +2,7 @@ import type { DeniedItem, GuardedItem, Item } from "../../model/policy.js";
 import { grantedShare, type Seat } from "../seats.js";
 import { fillingGaps, guardGaps } from "./argument-gaps.js";
 import type { Line } from "./change.js";
-import { atomImplies } from "./proof/atoms.js";
+import { theoryFor } from "./proof/atoms.js";
 import { implies, join, NEVER } from "./proof/formula.js";
 import { type Requirement, requirementsOf } from "./proof/requirements.js";
 import { type SchemaGap, schemaGaps } from "./proof/schemas.js";
@@ -22,9 +22,12 @@ const conditionOf = (rules: readonly Requirement[]) =>
     rules.map(({ condition }) => condition),
   );
 const lineOf = ({ text, at }: Line): Line => ({ text, at });
-const isIn = (lines: readonly Line[], { text }: Line): boolean => lines.some((line) => line.text === text);
-const without = (lines: readonly Line[], others: readonly Line[]): Line[] =>
-  lines.filter((line) => !isIn(others, line));
+const textsOf = (lines: readonly Line[]): Set<string> => new Set(lines.map(({ text }) => text));
+
+function without(lines: readonly Line[], others: readonly Line[]): Line[] {
+  const known = textsOf(others);
+  return lines.filter(({ text }) => !known.has(text));
+}
 
 /** A rule's words. Where the other catalog has the same words, they come with what differs behind them. */
 function telling({ text, at, circumstances }: Requirement, others: readonly Requirement[]): Line {
@@ -66,7 +69,7 @@ export class EntryComparison {
   excess(seat: Seat, rivals: readonly Seat[]): Excess | undefined {
     if (grantedShare(seat, this.item) === "none") return undefined;
     const rules = requirementsOf(this.to, seat, this.item);
-    if (conditionOf(rules.filter(({ aspect }) => aspect === "call")) === NEVER) return undefined;
+    if (conditionOf(rules.filter(({ aspect }) => aspect !== "confirmation")) === NEVER) return undefined;
     const { home } = this;
     const granted = grantLines(seat, this.item);
     if (!home?.policy) {
@@ -103,14 +106,15 @@ export class EntryComparison {
   #unproved(given: readonly Requirement[], wanted: readonly Requirement[]): Excess | undefined {
     const whenAllowed = conditionOf(given.filter(({ aspect }) => aspect !== "confirmation"));
     const whenUnasked = conditionOf(given);
+    const theory = theoryFor(this.item.validationSchema);
     const unproved = wanted.filter(
-      ({ aspect, condition }) =>
-        !implies(aspect === "confirmation" ? whenUnasked : whenAllowed, condition, atomImplies),
+      ({ aspect, condition }) => !implies(aspect === "confirmation" ? whenUnasked : whenAllowed, condition, theory),
     );
     const gaps = unproved.length + this.gaps.length > 0 ? this.gaps : this.#guardGaps;
     if (unproved.length + gaps.length === 0) return undefined;
 
-    const instead = given.filter((rule) => isIn(unproved, rule) || !isIn(wanted, rule));
+    const [doubted, known] = [textsOf(unproved), textsOf(wanted)];
+    const instead = given.filter(({ text }) => doubted.has(text) || !known.has(text));
     const aspects = [...(gaps.length > 0 ? ["call"] : []), ...unproved.map(({ aspect }) => aspect)];
     return {
       aspect: (["call", "confirmation"] as const).find((aspect) => aspects.includes(aspect)) ?? "delivery",

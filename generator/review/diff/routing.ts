@@ -26,15 +26,17 @@ export const isShadowed = (side: Side, item: Item): boolean =>
 /** The entries that take URIs before an entry can, or refuse them. */
 function ahead(side: Side, entry: Item): Item[] {
   const entries = resourcesOf(side);
-  return entries.filter((other, index) => other !== entry && (!other.policy || index < entries.indexOf(entry)));
+  const place = entries.indexOf(entry);
+  return entries.filter((other, index) => other !== entry && (!other.policy || index < place));
 }
 
 /** The entries of `from` that keep URIs from `home`, and no longer keep them from `item`. */
 export function lostExceptions(from: Side, home: Item, to: Side, item: Item): Item[] {
   if (!takesMany(item)) return [];
   const kept = ahead(to, item);
+  const names = new Set(kept.map(({ name }) => name));
   const isKept = ({ name }: Item): boolean =>
-    kept.some((other) => other.name === name || (!other.policy && coversLoosely(other.name, name)));
+    names.has(name) || kept.some((other) => !other.policy && coversLoosely(other.name, name));
   return ahead(from, home).filter((entry) => overlapLoosely(entry.name, item.name) && !isKept(entry));
 }
 
@@ -43,20 +45,28 @@ export function isGrantedAsMuch(from: Seat, to: Seat, item: Item): boolean {
   if (!takesMany(item)) return from.persona.isGranted(METHODS[item.kind], item.name);
   const wider = from.grants.map(resourcePatterns);
   return to.grants.map(resourcePatterns).every(({ given, takenBack }) => {
-    const isWithheld = (pattern: string): boolean => takenBack.some((not) => coversLoosely(not, pattern));
+    const isWithheld = coverTest(takenBack, coversLoosely);
+    const lists = wider.map((list) => {
+      const isGiven = coverTest(list.given, covers);
+      const lost = list.takenBack.filter((not) => overlapLoosely(not, item.name) && !isWithheld(not));
+      return { isGiven, isWhole: isGiven(item.name), lost };
+    });
     const isMatched = (pattern: string): boolean =>
-      wider.some(
-        (list) =>
-          list.given.some((own) => covers(own, pattern) || covers(own, item.name)) &&
-          list.takenBack.every(
-            (not) => !overlapLoosely(not, pattern) || !overlapLoosely(not, item.name) || isWithheld(not),
-          ),
+      lists.some(
+        ({ isGiven, isWhole, lost }) =>
+          (isWhole || isGiven(pattern)) && !lost.some((not) => overlapLoosely(not, pattern)),
       );
     return (
       isWithheld(item.name) ||
-      given.every((pattern) => !mayOverlap(pattern, item.name) || isWithheld(pattern) || isMatched(pattern))
+      given.every((pattern) => !mayOverlap(pattern, item.name) || isMatched(pattern) || isWithheld(pattern))
     );
   });
+}
+
+/** Whether one of some patterns covers another. Most are found as they are, with no walk through the list. */
+function coverTest(patterns: readonly string[], isCover: typeof covers): (inner: string) => boolean {
+  const known = new Set(patterns);
+  return (inner) => known.has(inner) || patterns.some((outer) => isCover(outer, inner));
 }
 
 /** The grants that bear on an entry. One by name leaves the name out, so that it reads alike for many entries. */

@@ -5,6 +5,7 @@ import { hooksMeaning } from "../../emit/policy-version.js";
 import type { Model } from "../../model/model.js";
 import { entryFinder } from "../entries.js";
 import { type HookReads, hookReads } from "./proof/hook-reads.js";
+import { withNewNames } from "./renames.js";
 
 /** One of the two catalogs, with what comparing it needs again and again. */
 export interface Side {
@@ -24,4 +25,10 @@ export function sideOf(model: Model): Side {
     hooksDigest: model.hooks && digestOf([hooksMeaning(model.hooks), model.package.dependencies]),
     hookReads: model.hooks && hookReads(model.hooks.source),
   };
+}
+
+/** The old side, with the names that the new one has for its issuers and upstreams. */
+export function renamedSide(old: Side, now: Side): Side {
+  const model = withNewNames(old.model, now.model);
+  return { ...old, model, find: entryFinder(model) };
 }

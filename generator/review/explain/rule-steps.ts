@@ -126,7 +126,7 @@ export class RuleSteps {
   /** The values that a check looks at, and its words with the caller's and the environment's written in. */
   #reading(check: Check): Pick<Step, "values" | "fix"> {
     const { caller } = this.#seat.persona;
-    const names = ["subject", "client", ...this.#call.model.attributes.keys()];
+    const names = ["subject", "client", "issuer", ...this.#call.model.attributes.keys()];
     const facts = new Map(names.map((name) => [name, ownMember(caller, name) as Attributes[string]]));
     const known = new Substitution(facts, this.#call.env);
     const concrete = (each: Check): Check => {

@@ -1,4 +1,6 @@
 import { readClaims } from "../../../runtime/edge/claims.js";
+import { hasStarted } from "../../../runtime/edge/clock-skew.js";
+import { headerTypeProblem } from "../../../runtime/edge/token-types.js";
 import { expiryOf, unverifiedPayload } from "../../../runtime/edge/tokens.js";
 import { parseMessage } from "../../../runtime/json/parse.js";
 import type { Members } from "../../../runtime/json/types.js";
@@ -38,14 +40,15 @@ function signingProblem({ alg = "none" }: Members): string | undefined {
 function lifetimeProblem(payload: Members): string | undefined {
   const expiry = expiryOf(payload);
   if (typeof expiry !== "number") return expiry.message;
-  return Number(payload.nbf) * 1000 > Date.now() ? "The token is not valid yet." : undefined;
+  return hasStarted(payload) ? undefined : "The token is not valid yet.";
 }
 
 function read({ header, payload }: Jwt, issuer: IssuerSettings, model: Model, { access }: Definition): TokenReading {
   const claims = readClaims(issuer, access.attributes, payload);
   const { subject, clientId, client = "", scopes, roles, attributes, sources } = claims;
   const foreign = issuer.url === payload.iss ? undefined : "The token is from an unknown issuer.";
-  const problem = foreign ?? signingProblem(header) ?? lifetimeProblem(payload) ?? claims.problem;
+  const problem =
+    foreign ?? signingProblem(header) ?? headerTypeProblem(header) ?? lifetimeProblem(payload) ?? claims.problem;
   const became: Members = { ...attributes, subject, client: clientId, scopes, roles };
   const mapped = ["subject", "client", "scopes", "roles", ...Object.keys(issuer.claims.attributes)].map((name) => [
     `${sources[name] ? `claim ${sources[name].join(".")}` : "no claim"} -> ${name}`,

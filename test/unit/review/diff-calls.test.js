@@ -22,7 +22,6 @@ const WIDER = [
   [{ "status.checks.0.max": 51 }, "ops__status", ["desktop"], '"limit":51'],
   [{ "search.checks.0.optional": true }, "files__search", BOTH, '"args":{}'],
   [{ "deploy.checks.0.ignore_case": true }, "ops__deploy", TEAMS, "CHECKOUT"],
-  [{ "share.checks": [] }, "files__share", ["bot"], '"may-read":false'],
   [{ "deploy.when.0.scopes": undefined }, "ops__deploy", TEAMS, "production"],
   [{ "deploy.when.0.confirm": undefined }, "ops__deploy", TEAMS, "confirm"],
   [{ "write.confirm": false }, "files__write", BOTH, "confirm"],
@@ -54,6 +53,11 @@ describe.each(WIDER.map((row) => [Object.keys(row[0]).join(), ...row]))("%s", (_
     expect(diff.widens, diffText(diff)).toBe(false);
     expect(changesIn(diff, "narrows")[0].example).toBeDefined();
   });
+});
+
+test("without its authorizer a tool widens, with a call that the authorizer refuses", async () => {
+  const [gain] = (await diffModels(sample, sampleModel({ "share.checks": [] }))).changes;
+  expect(gain).toMatchObject({ effect: "widens", who: ["bot"], example: { old: { given: { "may-read": false } } } });
 });
 
 const ownFolder = sampleCatalog().checks["own-folder"];

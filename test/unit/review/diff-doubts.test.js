@@ -13,8 +13,8 @@ test("a pinned schema that takes more widens", async () => {
   ]);
 });
 
-test("two expressions are undecided unless a call tells them apart", async () => {
-  expect(effectsOf(await changes({}, { "search.checks.0.matches": "[a-z][a-z]*" }))).toEqual(["undecided"]);
+test("two expressions are compared by the texts that they take", async () => {
+  expect(effectsOf(await changes({}, { "search.checks.0.matches": "[a-z][a-z]*" }))).toEqual([]);
   expect(effectsOf(await changes({}, { "search.checks.0.matches": "[a-z0-9]+" }))).toEqual(["widens"]);
 });
 
@@ -70,7 +70,7 @@ test("an authorizer may answer otherwise at another address, or when told of oth
     { "authorizers.pdp.url": "https://other.example.com/" },
     { "clients.bot.attributes.projects": ["a"] },
   ]) {
-    expect(await changes({}, edits)).toMatchObject([{ effect: "undecided", subject: "tool files__share" }]);
+    expect((await changes({}, edits)).at(-1)).toMatchObject({ effect: "undecided", subject: "tool files__share" });
   }
 });
 

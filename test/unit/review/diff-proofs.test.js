@@ -38,6 +38,7 @@ const POLICIES = {
 
 test.each(Object.entries(POLICIES))("among %s, a rule that is proved no wider passes no other call", (_, policies) => {
   const { description, input } = catalog.upstreams.docs.tools.open;
+  const fits = createAjv("2020-12", {}).compile(input);
   const sources = sample(policies, Number(process.env.DIFF_RULES ?? 50));
   const tools = sources.map((policy) => ({ description, input, effect: "read", scopes: [], checks: [], ...policy }));
   const rules = tools.flatMap((open, index) => {
@@ -49,7 +50,8 @@ test.each(Object.entries(POLICIES))("among %s, a rule that is proved no wider pa
     const [item] = model.items;
     const policy = runRules(item, item.policy, {});
     const passes = calls.map(
-      ([{ attributes }, args]) => policy({ ...attributes, scopes: new Set() }, args, ENV).outcome === "allowed",
+      ([{ attributes }, args]) =>
+        fits(args) && policy({ ...attributes, scopes: new Set() }, args, ENV).outcome === "allowed",
     );
     return { source: sources[index], side: sideOf(model), item, passes };
   });

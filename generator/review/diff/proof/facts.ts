@@ -1,4 +1,5 @@
 import type { Attributes } from "../../../../runtime/policy/caller.js";
+import { builtInIssuer } from "../../../model/caller-issuer.js";
 import type { Model } from "../../../model/model.js";
 import type { Seat } from "../../seats.js";
 import type { Facts } from "../../substitution.js";
@@ -8,6 +9,8 @@ export function factsOf(model: Model, { name, client: { credential }, persona }:
   const claims = credential.kind === "oauth" ? model.issuers.get(credential.issuer)?.claims.attributes : undefined;
   const facts = new Map<string, Attributes[string]>([["client", name]]);
   if (credential.kind === "key") facts.set("subject", name);
+  const issuer = builtInIssuer(model, name);
+  if (issuer !== undefined) facts.set("issuer", issuer);
   for (const attribute of model.attributes.keys()) {
     if (Object.hasOwn(persona.attributes, attribute)) facts.set(attribute, persona.attributes[attribute]);
     else if (!claims || !Object.hasOwn(claims, attribute)) facts.set(attribute, undefined);

@@ -1,65 +1,117 @@
-import { isWithin } from "../../../../runtime/policy/operators/folders.js";
 import type { Operator } from "../../../model/policy.js";
-import { fixedText } from "../../../model/template-text.js";
-import type { Template } from "../../../model/values.js";
 import { templateText } from "../../words/values.js";
-import { isSubset } from "./operands.js";
+import {
+  coversNames,
+  type Folder,
+  folderOf,
+  type Glob,
+  globOf,
+  isLiteral,
+  isShort,
+  type Names,
+  namesAfter,
+  readsCaller,
+} from "./globs.js";
 
 export type Within = Extract<Operator, { name: "within" }>;
 
-/** A folder's segments. References stand in them between NUL characters, which no valid path holds. */
-type Folder = readonly string[];
+const keyOf = (folder: Folder): string => folder.join("/");
+const ancestry = (folder: Folder): Folder[] =>
+  Array.from({ length: folder.length + 1 }, (_, end) => folder.slice(0, end));
 
-const isLiteral = (segment: string): boolean => !segment.includes("\0");
-const nameOf = (glob: string): string[] => glob.split("/").filter((part) => part !== "" && part !== ".");
+/** Folders, found by the paths that lie in them. */
+class Folders {
+  readonly all: readonly Folder[];
+  readonly #keys: ReadonlySet<string>;
 
-function folderOf(template: Template): Folder {
-  const reference = (part: Template[number]): string => `\0${encodeURIComponent(templateText([part]))}\0`;
-  const text = template.map((part) => (part.kind === "text" ? part.text : reference(part))).join("");
-  return text.startsWith("/") ? ["/", ...nameOf(text)] : nameOf(text);
-}
-
-const isUnder = (inner: Folder, outer: Folder): boolean => outer.every((segment, index) => segment === inner[index]);
-
-function areApart(left: Folder, right: Folder): boolean {
-  const fork = left.findIndex((segment, index) => segment !== right[index]);
-  return [left[fork], right[fork]].every((segment) => segment !== undefined && isLiteral(segment));
-}
-
-const fitsName = (glob: string, name: string): boolean => name !== "/" && !isWithin(`/${name}`, ["/"], [`/${glob}`]);
-
-/** Whether a glob, read from `folder`, excepts all of that folder that it excepts when read from `base`. */
-function exceptsAsMuch(glob: string | undefined, folder: Folder, base: Folder): boolean {
-  if (areApart(folder, base) || (isUnder(folder, base) && isUnder(base, folder))) return true;
-  if (glob === undefined) return false;
-  if (glob.startsWith("/")) return true;
-  const parts = nameOf(glob);
-  const [first = "**", second] = parts;
-  const names = parts.filter((part) => part !== "**");
-  if (parts.length > 1 && first !== "**") {
-    const next = folder[base.length];
-    return isUnder(folder, base) && next !== undefined && isLiteral(next) && !fitsName(first, next);
+  constructor({ folders }: Within) {
+    this.all = folders.map(folderOf);
+    this.#keys = new Set(this.all.map(keyOf));
   }
-  // One name at any depth is missed only if it is in the folder's own path, above its last segment.
-  const name = second ?? first;
-  return names.length === 1 && folder.slice(0, -1).every((segment) => !isLiteral(segment) || !fitsName(name, segment));
+
+  has(folder: Folder): boolean {
+    return this.#keys.has(keyOf(folder));
+  }
+
+  around(folder: Folder): Folder[] {
+    return ancestry(folder).filter((each) => this.has(each));
+  }
+}
+
+/** What a glob of the folder `base` excepts below `region`, which lies in it: `atMost` that, or else at least that. */
+function exceptedBelow({ start, names }: Glob, base: Folder, region: Folder, atMost: boolean): Names[] {
+  if (start === "absolute") return namesAfter(names, region, atMost);
+  const further = region.slice(base.length);
+  if (start === "anchored") return namesAfter(names, further, atMost);
+  // A reference in a folder is taken not to be an excepted name itself, unless it is new and has more under it.
+  const isRisky = atMost && further.slice(0, -1).some(readsCaller);
+  const rests = namesAfter(names, base, false, base.length).filter((rest) => atMost || isShort(rest));
+  return [names, ...rests].flatMap((rest) => namesAfter(rest, further, isRisky));
+}
+
+/** Whether two folders, of which neither is written as under the other, may share paths through their references. */
+function overlapTest(bases: readonly Folder[]): (folder: Folder) => boolean {
+  const forks = new Map<string, { names: Set<string>; references: Set<string> }>();
+  for (const base of bases) {
+    for (const [depth, name] of base.entries()) {
+      const key = keyOf(base.slice(0, depth));
+      const fork = forks.get(key) ?? { names: new Set(), references: new Set() };
+      forks.set(key, fork);
+      fork.names.add(name);
+      if (!isLiteral(name)) fork.references.add(name);
+    }
+  }
+  return (folder) =>
+    folder.some((name, depth) => {
+      const others = forks.get(keyOf(folder.slice(0, depth)))?.[isLiteral(name) ? "references" : "names"];
+      return others !== undefined && others.size > Number(others.has(name));
+    });
+}
+
+/** Whether the globs of `narrow` except, in its own folders, all that those of `wide` do. */
+function exceptsAsMuch(narrow: Within, wide: Within, folders: Folders, bases: Folders): boolean {
+  const roots = new Set([...folders.all, ...bases.all].map(([first]) => first));
+  const kept = new Set(narrow.except.map(templateText));
+  const globs = narrow.except.flatMap((glob) => globOf(glob, roots) ?? []);
+  const wanted = wide.except.map((each) => ({ isKept: kept.has(templateText(each)), glob: globOf(each, roots) }));
+  const changed = wanted.filter(({ isKept }) => !isKept);
+
+  const isCovered = (base: Folder, region: Folder, isBaseKnown = true): boolean => {
+    let given: Names[] | undefined;
+    const isExcepted = (rest: Names): boolean => {
+      given ??= folders
+        .around(region)
+        .flatMap((own) => globs.flatMap((glob) => exceptedBelow(glob, own, region, false)));
+      return given.some((outer) => coversNames(outer, rest));
+    };
+    return (isBaseKnown && folders.has(base) ? changed : wanted).every(({ isKept, glob }) => {
+      if (!glob || (glob.start === "anchored" && !isBaseKnown)) return false;
+      const isOutdone = ({ start, names }: Glob): boolean => start === "absolute" && coversNames(names, glob.names);
+      if (glob.start === "absolute" && (isKept || globs.some(isOutdone))) return true;
+      const rests = exceptedBelow(glob, base, region, true);
+      // Most globs are the same on both sides, and are not held against all the others.
+      const own = isKept ? folders.around(region).flatMap((each) => exceptedBelow(glob, each, region, false)) : [];
+      return rests.every((rest) => own.some((outer) => coversNames(outer, rest)) || isExcepted(rest));
+    });
+  };
+
+  const dropped = bases.all.filter((base) => !folders.has(base));
+  const mayOverlap = overlapTest(dropped);
+  return (
+    folders.all.every((folder) => bases.around(folder).every((base) => isCovered(base, folder))) &&
+    dropped.every((base) => folders.around(base).length === 0 || isCovered(base, base)) &&
+    folders.all.every((folder) => !mayOverlap(folder) || isCovered([], folder, false))
+  );
 }
 
 /** Whether `narrow` takes no path that `wide` does not. */
 export function withinNoMore(narrow: Within, wide: Within): boolean {
-  const [folders, bases] = [narrow.folders.map(folderOf), wide.folders.map(folderOf)];
-  if (!isSubset(wide.except.map(templateText), narrow.except.map(templateText))) return false;
-  const keys = folders.map(String);
-  // A folder that both name applies its globs in both.
-  const dropped = bases.filter((base) => !keys.includes(String(base)));
-  return folders.every(
-    (folder) =>
-      bases.some((base) => isUnder(folder, base)) &&
-      dropped.every((base) => wide.except.every((glob) => exceptsAsMuch(fixedText(glob), folder, base))),
-  );
+  const [folders, bases] = [new Folders(narrow), new Folders(wide)];
+  if (!folders.all.every((folder) => bases.around(folder).length > 0)) return false;
+  return wide.except.length === 0 || exceptsAsMuch(narrow, wide, folders, bases);
 }
 
 /** The segments that hold a caller's value, and so can make a folder invalid. */
 export function callerSegments({ folders }: Within): string[] {
-  return folders.flatMap(folderOf).filter((segment) => segment.includes(`\0${encodeURIComponent("${caller.")}`));
+  return folders.flatMap(folderOf).filter(readsCaller);
 }

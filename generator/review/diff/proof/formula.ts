@@ -19,14 +19,32 @@ export function join<Atom>(kind: Junction<Atom>["kind"], formulas: readonly Form
   return parts.length > 1 ? { kind, parts } : (parts[0] ?? neutral);
 }
 
+export interface Theory<Atom> {
+  /** Whether all of `given` together imply at least one of `wanted`. */
+  implies(given: readonly Atom[], wanted: readonly Atom[]): boolean;
+  /** Atoms with different topics say nothing about each other. */
+  topicOf(atom: Atom): string;
+}
+
+/** How often one proof may try the alternatives of an `any` one by one, since that can take exponential time. */
+const MAX_CASE_SPLITS = 200;
+
+const partsOf = <Atom>(formula: Formula<Atom>): readonly Formula<Atom>[] =>
+  formula.kind === "atom" ? [formula] : formula.parts;
+const ownAtoms = <Atom>(formula: Formula<Atom>): Atom[] =>
+  partsOf(formula).flatMap((part) => (part.kind === "atom" ? [part.atom] : []));
+const junctionsIn = <Atom>(formula: Formula<Atom>): Junction<Atom>[] =>
+  partsOf(formula).filter((part) => part.kind !== "atom");
+const allAtoms = <Atom>(formula: Formula<Atom>): Atom[] => [
+  ...ownAtoms(formula),
+  ...junctionsIn(formula).flatMap(allAtoms),
+];
+
 /** True only if every call that meets `given` meets `wanted`. False means that no proof was found. */
-export function implies<Atom>(
-  given: Formula<Atom>,
-  wanted: Formula<Atom>,
-  atomImplies: (given: Atom, wanted: Atom) => boolean,
-): boolean {
+export function implies<Atom>(given: Formula<Atom>, wanted: Formula<Atom>, theory: Theory<Atom>): boolean {
   // Each pair of parts is tried once, which keeps nested `any` and `all` from taking exponential time.
   const known = new Map<Formula<Atom>, Map<Formula<Atom>, boolean>>();
+  let splits = 0;
   const prove = (left: Formula<Atom>, right: Formula<Atom>): boolean => {
     const results = known.get(left) ?? new Map<Formula<Atom>, boolean>();
     known.set(left, results);
@@ -37,11 +55,20 @@ export function implies<Atom>(
   const attempt = (left: Formula<Atom>, right: Formula<Atom>): boolean => {
     if (right.kind === "all") return right.parts.every((part) => prove(left, part));
     if (left.kind === "any") return left.parts.every((part) => prove(part, right));
-    if (left.kind === "atom" && right.kind === "atom") return atomImplies(left.atom, right.atom);
     return (
-      (left.kind === "all" && left.parts.some((part) => prove(part, right))) ||
-      (right.kind === "any" && right.parts.some((part) => prove(left, part)))
+      theory.implies(ownAtoms(left), ownAtoms(right)) ||
+      junctionsIn(left).some((part) => prove(part, right)) ||
+      junctionsIn(right).some((part) => prove(left, part)) ||
+      byCases(left, right)
     );
+  };
+  const byCases = (left: Formula<Atom>, right: Formula<Atom>): boolean => {
+    if (partsOf(left).length < 2) return false;
+    const topics = new Set(allAtoms(right).map(theory.topicOf));
+    const choice = junctionsIn(left).find((part) => allAtoms(part).some((each) => topics.has(theory.topicOf(each))));
+    if (!choice || ++splits > MAX_CASE_SPLITS) return false;
+    const rest = partsOf(left).filter((part) => part !== choice);
+    return choice.parts.every((part) => prove(join("all", [...rest, part]), right));
   };
   return prove(given, wanted);
 }

@@ -3,6 +3,10 @@ import { type ArrowFunction, type FunctionDeclaration, Node, Project, type Sourc
 /** Whether a hook may read a member of the caller, such as `scopes` or `tenant`. */
 export type HookReads = (hook: string, member: string) => boolean;
 
+export function parseHooks(source: string): SourceFile {
+  return new Project({ useInMemoryFileSystem: true, skipLoadingLibFiles: true }).createSourceFile("hooks.ts", source);
+}
+
 function definitionOf(file: SourceFile, hook: string): ArrowFunction | FunctionDeclaration | undefined {
   const variable = file.getVariableDeclaration(hook);
   const declaration = file.getFunction(hook) ?? variable?.getVariableStatement();
@@ -39,10 +43,7 @@ function membersRead(definition: ArrowFunction | FunctionDeclaration): (string |
  * check in doubt. A hook that is not plain to read, or that hands its caller on, may see them all.
  */
 export function hookReads(source: string): HookReads {
-  const file = new Project({ useInMemoryFileSystem: true, skipLoadingLibFiles: true }).createSourceFile(
-    "hooks.ts",
-    source,
-  );
+  const file = parseHooks(source);
   const names = file.getDescendantsOfKind(SyntaxKind.Identifier);
   const isPlain = !names.some((name) => /^(arguments|eval)$|\\/.test(name.getText()));
   const known = new Map<string, (string | undefined)[] | undefined>();

@@ -3,7 +3,10 @@ import type { Bound, Operand } from "../../../model/values.js";
 import { referringOperands } from "../../../model/verify/judge.js";
 import { boundWords } from "../../words/values.js";
 import { callerSegments, withinNoMore } from "./folders.js";
+import { hostsNoMore } from "./hosts.js";
 import { callerNames, constantValue, isSubset, operandKey } from "./operands.js";
+
+type Comparison = Extract<Operator, { readonly ignoreCase: boolean }>;
 
 function equalityKeys(operator: Operator, ignoreCase: boolean): string[] {
   return referringOperands(operator).map((operand) => {
@@ -20,42 +23,44 @@ function isInside(inner: Bound | undefined, outer: Bound | undefined, direction:
   return boundWords(inner) === boundWords(outer);
 }
 
-function coversHost(outer: Operand, inner: Operand): boolean {
-  const entry = String(constantValue(outer) ?? "").toLowerCase();
-  const last = inner.kind === "text" ? inner.template.at(-1) : undefined;
-  const isUnder = entry.startsWith("*.") && last?.kind === "text" && last.text.toLowerCase().endsWith(entry.slice(1));
-  const isSame = entry !== "" && entry === String(constantValue(inner) ?? "").toLowerCase();
-  return isUnder || isSame || operandKey(outer) === operandKey(inner);
+type Named<Name extends Operator["name"]> = Operator & { readonly name: Name };
+
+function comparesNoMore(narrow: Comparison, wide: Comparison): boolean {
+  const { ignoreCase } = wide;
+  return (
+    (ignoreCase || !narrow.ignoreCase) && isSubset(equalityKeys(narrow, ignoreCase), equalityKeys(wide, ignoreCase))
+  );
 }
 
-function hostsNoMore(narrow: Operator, wide: Operator): boolean {
-  return referringOperands(narrow).every((inner) => referringOperands(wide).some((outer) => coversHost(outer, inner)));
-}
+/** For each operator, whether `wide` takes every value that `narrow` takes, where neither is in doubt. */
+const TAKES_NO_MORE: {
+  readonly [Name in Operator["name"]]: ((narrow: Named<Name>, wide: Named<Name>) => boolean) | string;
+} = {
+  one_of: comparesNoMore,
+  includes: comparesNoMore,
+  range: (narrow, wide) => isInside(narrow.min, wide.min, -1) && isInside(narrow.max, wide.max, 1),
+  within: withinNoMore,
+  hosts: (narrow, wide) =>
+    isSubset(narrow.schemes, wide.schemes) &&
+    narrow.schemes.every((scheme) => hostsNoMore(narrow.hosts, wide.hosts, scheme)),
+  domains: (narrow, wide) => hostsNoMore(narrow.domains, wide.domains),
+  equals: "spelled as one_of",
+  none_of: "spelled as one_of",
+  matches: "compared with automata, together with the other tests of its text",
+  relation: "implied only by the same question",
+  custom: "implied only by the same question",
+};
 
-/** Whether `wide` takes every value that `narrow` takes, where neither is in doubt. */
 function takesNoMore(narrow: Operator, wide: Operator): boolean {
-  if (narrow.name !== wide.name) return false;
-  if ("ignoreCase" in narrow && "ignoreCase" in wide) {
-    const { ignoreCase } = wide;
-    return (
-      (ignoreCase || !narrow.ignoreCase) && isSubset(equalityKeys(narrow, ignoreCase), equalityKeys(wide, ignoreCase))
-    );
-  }
-  if (narrow.name === "range" && wide.name === "range") {
-    return isInside(narrow.min, wide.min, -1) && isInside(narrow.max, wide.max, 1);
-  }
-  if (narrow.name === "within" && wide.name === "within") return withinNoMore(narrow, wide);
-  if (narrow.name === "hosts" && wide.name === "hosts") {
-    return isSubset(narrow.schemes, wide.schemes) && hostsNoMore(narrow, wide);
-  }
-  return narrow.name === "domains" && hostsNoMore(narrow, wide);
+  const compare = TAKES_NO_MORE[narrow.name] as ((narrow: Operator, wide: Operator) => boolean) | string;
+  return narrow.name === wide.name && typeof compare === "function" && compare(narrow, wide);
 }
 
 /** The types of value that `one_of` can say no to. Any other is in doubt. */
 function refusedTypes(operands: readonly Operand[]): string[] {
   const types = operands.map((operand) => (operand.kind === "literal" ? typeof operand.value : operand.kind));
   if (types.every((type) => type === "list")) return ["text"];
-  return types;
+  return [...new Set(types)];
 }
 
 /** Whether `wanted` is beyond doubt wherever `given` is. Dropping `${caller.x}` lets in the callers who lack it. */

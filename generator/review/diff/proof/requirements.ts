@@ -1,5 +1,6 @@
 import type { Location } from "../../../diagnostics/location.js";
 import type { Branch, Demands, GuardedItem } from "../../../model/policy.js";
+import { transportTemplates } from "../../../model/template-text.js";
 import type { Seat } from "../../seats.js";
 import { checkWords } from "../../words/checks.js";
 import { confirmWords, scopeWords, setWords, underBranch } from "../../words/rules.js";
@@ -49,7 +50,9 @@ export function requirementsOf(side: Side, seat: Seat | undefined, item: Guarded
     ...policy.branches.flatMap((branch) => demanded(branch, branch)),
     ...policy.set.map((argument) =>
       requirement("delivery", setWords(argument), argument.at, (rules) =>
-        atom(`set ${JSON.stringify(argument.name)} ${rules.filling(argument)}`),
+        argument.value.kind !== "json" && rules.lacks([argument.value])
+          ? NEVER
+          : atom(`set ${JSON.stringify(argument.name)} ${rules.filling(argument)}`),
       ),
     ),
     requirement("delivery", "the upstream is told who calls", item.at, (rules) => introduction(side, item, rules)),
@@ -61,11 +64,8 @@ function introduction({ model }: Side, item: GuardedItem, translator: Translator
   const upstream = model.upstreams.get(item.upstream);
   if (!upstream) return ALWAYS;
   const { transport, auth } = upstream;
-  const templates =
-    transport.kind === "http"
-      ? Object.values(transport.headers)
-      : [...transport.command, ...Object.values(transport.env), transport.cwd ?? []];
-  const told = templates.flat().filter((part) => part.kind === "caller");
+  const told = transportTemplates(transport).flatMap((template) => template.filter((part) => part.kind === "caller"));
+  if (translator.lacks([{ kind: "text", template: told }])) return NEVER;
   const values = told.map(
     (part) => `${part.name} ${translator.substituted((known) => templateText(known.template([part])))}`,
   );

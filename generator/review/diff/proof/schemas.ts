@@ -3,7 +3,9 @@ import { isObject, type Members, ownMember } from "../../../../runtime/json/type
 import { EACH, type Step } from "../../../../runtime/policy/paths.js";
 import { quote } from "../../../../runtime/policy/questions.js";
 import { schemaMeaning } from "../../../../runtime/policy/schema-meaning.js";
+import { isSameSchema } from "../../../../runtime/schema/digest.js";
 import { isSubset } from "./operands.js";
+import { memberSchema } from "./schema-facts.js";
 
 /** A constraint of one schema that another is not proved to keep, and what the other has instead. */
 export interface SchemaGap {
@@ -36,8 +38,7 @@ const CONSTRAINTS: ReadonlyMap<string, Keeps> = new Map([
 const NESTED = ["properties", "additionalProperties", "items"];
 
 /** With one of these, a change in one place can loosen another, so that only equal schemas are known to be alike. */
-const ENTANGLING =
-  /"(\$dynamicRef|\$recursiveRef|\$id|\$anchor|unevaluated\w+)":|"\$ref":"(?!#\/(\$defs|definitions)\/)/;
+const ENTANGLING = /"unevaluated\w+":|"\$ref":"(?!#\/(\$defs|definitions)\/)/;
 
 const typesOf = (type: unknown): unknown[] =>
   [type].flat().flatMap((name) => (name === "number" ? [name, "integer"] : name));
@@ -47,6 +48,15 @@ function gap(place: readonly Step[], given: string, wanted: string, keyword?: st
   const path = place.map((step) => (typeof step === "string" ? `.${step}` : "[*]")).join("");
   const subject = path === "" ? "the arguments" : `the argument ${path.slice(1)}`;
   return [{ given: `${subject}: ${given}`, wanted: `${subject}: ${wanted}`, lead: { steps: place, keyword, value } }];
+}
+
+const typeOf = (value: unknown): string =>
+  value === null ? "null" : Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value;
+
+/** A schema with what its `const` or `enum` implies spelled out. */
+function spelledOut(schema: Members): Members {
+  const values = Object.hasOwn(schema, "const") ? [schema.const] : schema.enum;
+  return Array.isArray(values) ? { type: values.map(typeOf), ...schema, enum: values } : schema;
 }
 
 function keywordGaps(place: readonly Step[], given: Members, wanted: Members): SchemaGap[] {
@@ -62,12 +72,9 @@ function keywordGaps(place: readonly Step[], given: Members, wanted: Members): S
 }
 
 function memberGaps(place: readonly Step[], given: Members, wanted: Members): SchemaGap[] {
-  const member = (schema: Members, name: string): unknown =>
-    ownMember(schema.properties, name) ??
-    (schema.patternProperties ? undefined : (schema.additionalProperties ?? true));
   const names = new Set([given, wanted].flatMap(({ properties }) => Object.keys(properties ?? {})));
   return [
-    ...[...names].flatMap((name) => gapsAt([...place, name], member(given, name), member(wanted, name))),
+    ...[...names].flatMap((name) => gapsAt([...place, name], memberSchema(given, name), memberSchema(wanted, name))),
     ...gapsAt([...place, "(any other)"], given.additionalProperties ?? true, wanted.additionalProperties ?? true),
     ...gapsAt([...place, EACH], given.items ?? true, wanted.items ?? true),
   ];
@@ -78,13 +85,14 @@ function gapsAt(place: readonly Step[], given: unknown, wanted: unknown): Schema
   if (wanted === false) return gap(place, "accepted", "not accepted");
   const schema = given === true ? {} : given;
   if (!isObject(schema) || !isObject(wanted)) return gap(place, quote(given), quote(wanted));
-  return [...keywordGaps(place, schema, wanted), ...memberGaps(place, schema, wanted)];
+  return [...keywordGaps(place, spelledOut(schema), wanted), ...memberGaps(place, schema, wanted)];
 }
 
 /** Empty only if all the arguments that fit `given` fit `wanted`. */
 export function schemaGaps(given: unknown, wanted: unknown): SchemaGap[] {
   const meanings = [schemaMeaning(given), schemaMeaning(wanted)] as const;
   const gaps = gapsAt([], ...meanings);
+  if (gaps.length > 0 && isSameSchema(...meanings)) return [];
   if (gaps.length > 0 || !ENTANGLING.test(canonicalJson(meanings)) || fits(meanings[1], meanings[0])) return gaps;
   return gap([], "another schema, whose parts depend on each other", "a schema");
 }

@@ -1,22 +1,24 @@
 import { canonicalJson } from "../../../../runtime/json/canonical.js";
 import { quote } from "../../../../runtime/policy/questions.js";
 import type { Branch, Check, GuardedItem, Operator, SetArgument, ValueCheck } from "../../../model/policy.js";
-import type { ArgPath } from "../../../model/values.js";
+import type { ArgPath, Operand } from "../../../model/values.js";
 import { runOperator } from "../../run-generated.js";
 import type { Seat } from "../../seats.js";
 import { type Facts, Substitution } from "../../substitution.js";
 import { listed } from "../../words/checks.js";
 import { templateText } from "../../words/values.js";
+import { addressText } from "../addresses.js";
 import type { Side } from "../side.js";
 import type { Atom } from "./atoms.js";
 import { factsOf } from "./facts.js";
 import { ALWAYS, atom, type Formula, join, NEVER } from "./formula.js";
 import { isConstant } from "./operands.js";
+import type { Test } from "./test.js";
 
 export type Condition = Formula<Atom>;
 
 /** An operator as parts that must all answer `truth`, in the fewest forms. */
-function normalForm(operator: Operator, truth: boolean): [Operator, boolean][] {
+export function normalForm(operator: Operator, truth: boolean): [Operator, boolean][] {
   if (operator.name === "equals") {
     return [[{ name: "one_of", operands: [operator.operand], ignoreCase: operator.ignoreCase }, truth]];
   }
@@ -76,6 +78,11 @@ export class Translator {
     return canonicalJson([value.kind, this.substituted((values) => values.operands([value]))]);
   }
 
+  /** Whether the caller is sure to lack a value that one of the operands needs, so that the call is refused. */
+  lacks(operands: readonly Operand[]): boolean {
+    return this.substituted((values) => values.operands(operands) && values.isUnfit);
+  }
+
   substituted<Result>(use: (values: Substitution) => Result): Result {
     const values = new Substitution(this.#facts);
     const result = use(values);
@@ -124,15 +131,23 @@ export class Translator {
     if (isKnown && isConstant(filled)) return runOperator(filled, false)(known) === truth ? ALWAYS : NEVER;
     const isUri = this.#item.kind === "resource" && subject.kind === "args";
     const tests = normalForm(filled, truth).flatMap(([operator, truth]) =>
-      subjects.map((each) => atom({ subject: each, operator, truth, optional, isUri, onlyAbsent })),
+      subjects.map((each, index) => {
+        const place = this.#place(subject.kind === "args" ? subject.paths[index] : undefined);
+        return atom({ subject: each, ...place, operator, truth, optional, isUri, onlyAbsent });
+      }),
     );
     return join("all", tests);
+  }
+
+  #place(path: ArgPath | undefined): Pick<Test, "steps" | "isList"> {
+    const isSent = !this.#item.policy.set.some(({ name }) => name === path?.steps[0]);
+    return { steps: isSent ? path?.steps : undefined, isList: !!path?.steps.some((step) => typeof step !== "string") };
   }
 
   #relation({ via, type, action }: Extract<Operator, { name: "relation" }>): unknown {
     const { url = [], bearerEnv } = this.#side.model.authorizers.get(via) ?? {};
     this.circumstances.add(`asking ${templateText(url)}${bearerEnv ? ` with ${bearerEnv}` : ""}`);
-    return [url, bearerEnv, type, action, this.identity()];
+    return [addressText(url), bearerEnv, type, action, this.identity()];
   }
 
   /** A hook is given the whole caller, and all the arguments as the upstream will get them. */
@@ -142,7 +157,8 @@ export class Translator {
     const isSeen = (member: string): boolean => hookReads?.(name, member) ?? true;
     const table = [...model.scopes].map(([scope, { implies }]) => [scope, ...implies]);
     const scopes = client?.credential.kind === "key" ? [...(persona?.caller.scopes ?? [])].sort() : table;
-    const seen = Object.entries({ scopes, roles: role ? [role] : [] }).filter(([member]) => isSeen(member));
+    const issuer = model.attributes.has("issuer") ? "as an attribute" : this.#facts.get("issuer");
+    const seen = Object.entries({ scopes, roles: role ? [role] : [], issuer }).filter(([member]) => isSeen(member));
     this.circumstances.add(`code ${hooksDigest?.slice(0, 15)}`);
     for (const [member, value] of seen) this.circumstances.add(`it may read the ${member} ${quote(value)}`);
     const filled = this.#item.policy.set.map((argument) => [argument.name, this.filling(argument)]);

@@ -1,39 +1,65 @@
+import { isDeepStrictEqual } from "node:util";
+import { isLoopback } from "../../../../runtime/edge/hosts.js";
 import { originMatcher } from "../../../../runtime/edge/origins.js";
-import type { Client, Credential, Gateway, Issuer, Model } from "../../../model/model.js";
+import { claimedTypeProblem } from "../../../../runtime/edge/token-types.js";
+import type { Credential, Issuer, Model, Role, Scope } from "../../../model/model.js";
 import { defaultSignInScopes } from "../../../model/read/gateway.js";
+import { fixedText } from "../../../model/template-text.js";
 import type { Template } from "../../../model/values.js";
 import { durationWords, templateText } from "../../words/values.js";
+import { addressText, caselessText } from "../addresses.js";
 import type { Change } from "../change.js";
 import {
+  byCalls,
   ceiling,
   changesOf,
   entries,
   type Judge,
   judgeAll,
+  judgeKinds,
+  noBearing,
   ranked,
   rateLimit,
+  reading,
   settingLines,
-  skipped,
   unordered,
+  withOthers,
 } from "./judges.js";
+
+type Gateway = Model["gateway"];
+type Client = NonNullable<ReturnType<Model["clients"]["get"]>>;
 
 const texts = (templates: readonly Template[]): string[] => templates.map(templateText);
 
 /** A pattern that takes two different fillings of another's wildcards takes them all. */
-function coversOrigin(outer: string, inner: string): boolean {
-  const fillings = ["1", "2"].map((digit) => inner.replace(/:\*$/, `:${digit}`).replaceAll("*", `host${digit}`));
-  return fillings.every((origin) => originMatcher(outer)?.(origin));
+function originsCoveredBy(patterns: readonly string[]): (inner: string) => boolean {
+  const matchers = patterns.filter((pattern) => pattern.includes("*")).map(originMatcher);
+  return (inner) => {
+    const fillings = ["1", "2"].map((digit) => inner.replace(/:\*$/, `:${digit}`).replaceAll("*", `host${digit}`));
+    return matchers.some((matches) => fillings.every((origin) => matches?.(origin)));
+  };
+}
+
+const originText = (pattern: Template): string =>
+  caselessText(pattern).replace(/^(https:\/\/[^$]*):443$|^(http:\/\/[^$]*):80$/, "$1$2");
+
+/** An entry without a port takes any, and loopback names need none. */
+function hostsCoveredBy(hosts: readonly string[]): (inner: string) => boolean {
+  const names = new Set(hosts);
+  return (inner) => [inner.replace(/:\d+$/, "")].some((name) => names.has(name) || isLoopback(name));
 }
 
 export const judgeGateway: Judge<Gateway> = judgeAll<Gateway>({
   name: unordered("the name", "neutral"),
   url: unordered("the public address"),
-  origins: entries("origins", (origins) => origins.map(({ pattern }) => templateText(pattern)), {
-    covers: coversOrigin,
+  origins: entries("origins", (origins) => origins.map(({ pattern }) => originText(pattern)), {
+    coveredBy: originsCoveredBy,
   }),
-  hosts: entries("Host names", texts),
+  hosts: entries("Host names", (hosts) => hosts.map(caselessText), { coveredBy: hostsCoveredBy }),
   sessionTimeoutMs: ceiling("the session timeout", durationWords),
-  signInScopes: skipped,
+  sessionMaxAgeMs: ceiling("the greatest age of a session", durationWords),
+  keepAliveMs: unordered("the time between keep-alives, in milliseconds,", "neutral"),
+  signInScopes: withOthers,
   limits: judgeAll<Gateway["limits"]>({
     requestBytes: ceiling("the limit on a request's bytes"),
     responseBytes: ceiling("the limit on a response's bytes"),
@@ -43,7 +69,7 @@ export const judgeGateway: Judge<Gateway> = judgeAll<Gateway>({
     streams: ceiling("the limit on streams"),
   }),
   signingKeyFile: unordered("the key that signs assertions"),
-  at: skipped,
+  at: noBearing,
 });
 
 /** Only a hint, since a token's scopes are the issuer's to give. The default follows the tools, whose changes are told. */
@@ -54,34 +80,67 @@ export const judgeSignIn: Judge<Model> = (old, now) => {
   return unordered("what clients ask for at sign-in", "neutral")(old.gateway.signInScopes, now.gateway.signInScopes);
 };
 
+/** What a token can say of an attribute, or cannot, is compared through the calls. Another claim for it is not. */
+const judgeAttributeClaims: Judge<Issuer["claims"]["attributes"]> = (old, now) => {
+  const isMoved = Object.keys(old).some((name) => Object.hasOwn(now, name) && !isDeepStrictEqual(old[name], now[name]));
+  return unordered("the mapping of claims", isMoved ? "undecided" : "neutral")(old, now);
+};
+
+const claimLines = (claims: Issuer["require"]): string[] =>
+  claims.flatMap(({ claim, value }) => settingLines(value, JSON.stringify(claim)));
+
+const judgeRequired = entries("required claims", claimLines, { restricts: true });
+
+/** A token whose claims say that it is no access token is refused, unless `require` asks for just that. */
+const judgeOtherTokens = entries("kinds of token", (claims: Issuer["require"]) =>
+  claimLines(
+    claims.filter(({ claim: [name = "", ...deeper], value }) => {
+      const kind = typeof value === "object" ? (fixedText(value) ?? "id") : value;
+      return deeper.length === 0 && claimedTypeProblem({ [name]: kind }, []);
+    }),
+  ),
+);
+
 export const judgeIssuer: Judge<Issuer> = judgeAll<Issuer>({
   url: unordered("the issuer's address"),
   audiences: entries("audiences", texts),
   audienceClaim: unordered("the claim that names the audience"),
-  jwks: unordered("the source of signing keys"),
-  require: entries(
-    "required claims",
-    (claims) => claims.flatMap(({ claim, value }) => settingLines(value, JSON.stringify(claim))),
-    { restricts: true },
-  ),
+  jwks: reading((jwks) => jwks && addressText(jwks), unordered("the source of signing keys")),
+  require: (old, now) => [...judgeRequired(old, now), ...judgeOtherTokens(old, now)],
   scopePrefix: unordered("the scope prefix"),
   introspection: unordered("introspection"),
-  claims: unordered("the mapping of claims"),
-  at: skipped,
+  claims: judgeAll<Issuer["claims"]>({
+    subject: unordered("the claim that names the subject"),
+    client: unordered("the claim that names the client"),
+    scopes: unordered("the claim that holds the scopes"),
+    roles: unordered("the claim that holds the roles"),
+    attributes: judgeAttributeClaims,
+  }),
+  at: noBearing,
 });
 
-/** What proves that a caller is the client. Its ids are compared by issuer, and what it holds through its calls. */
-const proofOf = (credential: Credential): object =>
-  credential.kind === "key" ? { key: credential.source } : { issuer: credential.issuer };
+const judgeCredential: Judge<Credential> = judgeKinds<Credential>("the kind of credential", {
+  key: { kind: withOthers, source: unordered("the source of its key"), scopes: byCalls, attributes: byCalls },
+  oauth: { kind: withOthers, issuer: unordered("its issuer"), clientIds: withOthers },
+});
 
 export const judgeClient: Judge<Client> = judgeAll<Client>({
-  credential: (old, now) => unordered("the credential")(proofOf(old), proofOf(now)),
+  credential: judgeCredential,
   stepUp: ranked("step_up, which lists tools that a token lacks scopes for,", false, true),
   rateLimit,
-  grants: skipped,
-  roles: skipped,
-  preapproved: skipped,
-  at: skipped,
+  lenient: byCalls,
+  grants: byCalls,
+  roles: byCalls,
+  preapproved: byCalls,
+  at: noBearing,
+});
+
+export const judgeRole: Judge<Role> = judgeAll<Role>({ attributes: byCalls, grants: byCalls, at: noBearing });
+
+export const judgeScope: Judge<Scope> = judgeAll<Scope>({
+  implies: byCalls,
+  description: unordered("the description", "neutral"),
+  at: noBearing,
 });
 
 function clientsById({ clients }: Model, issuer: string): Map<string, string> {

@@ -1,66 +1,86 @@
 import type { Location } from "../../../diagnostics/location.js";
+import type { Model, Package } from "../../../model/model.js";
 import type { Change, Effect } from "../change.js";
 import { counterpart } from "../routing.js";
-import type { Side } from "../side.js";
-import { clientIdChanges, judgeClient, judgeGateway, judgeIssuer, judgeSignIn } from "./edge.js";
-import { changesOf, type Judge, skipped, unordered } from "./judges.js";
-import { judgeEntry, judgeUpstream } from "./upstreams.js";
+import { renamedSide, type Side } from "../side.js";
+import { clientIdChanges, judgeClient, judgeGateway, judgeIssuer, judgeRole, judgeScope, judgeSignIn } from "./edge.js";
+import { judgeEntry } from "./entries.js";
+import { judgeHooks } from "./hooks.js";
+import { changesOf, type Judge, judgeAll, unordered, withOthers } from "./judges.js";
+import { judgeAuthorizer, judgeUpstream } from "./upstreams.js";
+
+type Section = (old: Side, now: Side) => Change[];
 
 /** The entries of two maps, paired by name. `added` and `removed` are the effects of one that has no partner. */
-function namedChanges<Entry extends { readonly at: Location }>(
+function named<Entry extends { readonly at: Location }>(
   noun: string,
-  [old, now]: readonly [ReadonlyMap<string, Entry>, ReadonlyMap<string, Entry>],
+  read: (model: Model) => ReadonlyMap<string, Entry>,
   judge: Judge<Entry>,
   [added, removed]: readonly [Effect, Effect] = ["neutral", "neutral"],
-): Change[] {
-  return [...new Set([...old.keys(), ...now.keys()])].sort().flatMap((name) => {
-    const [before, after] = [old.get(name), now.get(name)];
-    const alone = { effect: after ? added : removed, summary: after ? "is added" : "is removed", old: [], new: [] };
-    return changesOf(`${noun} ${name}`, before && after ? judge(before, after) : [alone], before?.at, after?.at);
-  });
+): Section {
+  return (oldSide, newSide) => {
+    const [old, now] = [read(oldSide.model), read(newSide.model)];
+    return [...new Set([...old.keys(), ...now.keys()])].sort().flatMap((name) => {
+      const [before, after] = [old.get(name), now.get(name)];
+      const alone = { effect: after ? added : removed, summary: after ? "is added" : "is removed", old: [], new: [] };
+      return changesOf(`${noun} ${name}`, before && after ? judge(before, after) : [alone], before?.at, after?.at);
+    });
+  };
 }
 
-function hookChanges(old: Side, now: Side): Change[] {
-  // The module runs inside the gateway, so it can do more than answer its checks.
-  const effect = old.hooksDigest && now.hooksDigest ? "undecided" : "neutral";
-  const differences = unordered("the code, or a package that it imports,", effect)(old.hooksDigest, now.hooksDigest);
-  return changesOf("hooks", differences, old.model.hooks?.at, now.model.hooks?.at);
-}
+const judgePackage = judgeAll<Package>({
+  name: unordered("the name", "neutral"),
+  version: unordered("the version", "neutral"),
+  dependencies: withOthers,
+});
 
-function attributeChanges({ model: old }: Side, { model: now }: Side): Change[] {
-  return [...now.attributes].flatMap(([name, type]) =>
-    changesOf(`attribute ${name}`, unordered("the type")(old.attributes.get(name) ?? type, type)),
-  );
-}
-
-function entryChanges(old: Side, now: Side): Change[] {
-  const judge = judgeEntry(old.model, now.model);
+const entryChanges: Section = (old, now) => {
+  const judge = judgeEntry(old, now);
   return now.model.items.flatMap((item) => {
     const home = counterpart(old, item);
     return item.policy && home?.policy
       ? changesOf(`${item.kind} ${item.name}`, judge(home, item), home.at, item.at)
       : [];
   });
-}
+};
 
-/** The changes that policy functions do not show: the edge, the upstreams, limits, and what comes back. */
-export function settingChanges(oldSide: Side, newSide: Side): Change[] {
-  const [old, now] = [oldSide.model, newSide.model];
-  return [
-    ...changesOf(
+/** How each part of the model is compared, or why it needs no section. One that is left out does not compile. */
+const SECTIONS: { readonly [Part in keyof Required<Model>]: Section | string } = {
+  gateway: ({ model: old }, { model: now }) =>
+    changesOf(
       "gateway",
       [...judgeGateway(old.gateway, now.gateway), ...judgeSignIn(old, now)],
       old.gateway.at,
       now.gateway.at,
     ),
-    ...namedChanges("issuer", [old.issuers, now.issuers], judgeIssuer, ["widens", "narrows"]),
-    ...[...now.issuers.keys()].flatMap((issuer) => clientIdChanges(issuer, old, now)),
-    ...namedChanges("client", [old.clients, now.clients], judgeClient, ["widens", "narrows"]),
-    ...namedChanges("role", [old.roles, now.roles], skipped),
-    ...namedChanges("scope", [old.scopes, now.scopes], skipped),
-    ...namedChanges("upstream", [old.upstreams, now.upstreams], judgeUpstream),
-    ...attributeChanges(oldSide, newSide),
-    ...hookChanges(oldSide, newSide),
-    ...entryChanges(oldSide, newSide),
-  ];
+  issuers: (old, now) => [
+    ...named("issuer", ({ issuers }) => issuers, judgeIssuer, ["widens", "narrows"])(old, now),
+    ...[...now.model.issuers.keys()].flatMap((issuer) => clientIdChanges(issuer, old.model, now.model)),
+  ],
+  clients: named("client", ({ clients }) => clients, judgeClient, ["widens", "narrows"]),
+  roles: named("role", ({ roles }) => roles, judgeRole),
+  scopes: named("scope", ({ scopes }) => scopes, judgeScope),
+  upstreams: named("upstream", ({ upstreams }) => upstreams, judgeUpstream),
+  authorizers: ({ model: old }, { model: now }) =>
+    [...now.authorizers].flatMap(([name, after]) => {
+      const before = old.authorizers.get(name) ?? after;
+      return changesOf(`authorizer ${name}`, judgeAuthorizer(before, after), before.at, after.at);
+    }),
+  attributes: ({ model: old }, { model: now }) =>
+    [...now.attributes].flatMap(([name, type]) =>
+      changesOf(`attribute ${name}`, unordered("the type")(old.attributes.get(name) ?? type, type)),
+    ),
+  hooks: (old, now) => changesOf("hooks", judgeHooks(old, now), old.model.hooks?.at, now.model.hooks?.at),
+  package: (old, now) => changesOf("package", judgePackage(old.model.package, now.model.package)),
+  items: entryChanges,
+  redactions: "compared for each tool that has them",
+  variables: "compared where they are used, and among the disclosures",
+  testEnv: "never reaches a gateway",
+  examples: "never reach a gateway",
+};
+
+/** The changes that policy functions do not show: the edge, the upstreams, limits, oversight, and what comes back. */
+export function settingChanges(oldSide: Side, newSide: Side): Change[] {
+  const old = renamedSide(oldSide, newSide);
+  return Object.values(SECTIONS).flatMap((section) => (typeof section === "string" ? [] : section(old, newSide)));
 }

@@ -7,7 +7,7 @@ import type { Template } from "../../../model/values.js";
 import { rateWords, templateText } from "../../words/values.js";
 import type { Change, Effect } from "../change.js";
 
-interface Difference {
+export interface Difference {
   readonly effect: Effect;
   readonly summary: string;
   readonly old: readonly string[];
@@ -19,12 +19,39 @@ export type Judge<Value> = (old: Value, now: Value) => Difference[];
 /** A judge for every member, so that a setting added to the model does not compile until it has one. */
 export type Judges<Settings> = { readonly [Name in keyof Required<Settings>]: Judge<Settings[Name]> };
 
-/** For a member that is compared through the calls that it decides, or that bears on no access. */
-export const skipped: Judge<unknown> = () => [];
+/** For a member that is compared through the calls that it decides. */
+export const byCalls: Judge<unknown> = () => [];
+
+/** For a member that lets nothing in or out, and is not worth telling. */
+export const noBearing: Judge<unknown> = () => [];
+
+/** For a member that a judge of the whole compares together with others. */
+export const withOthers: Judge<unknown> = () => [];
+
+/** Compares what `read` makes of two values, so that two spellings of one thing are no change. */
+export function reading<Value, Read>(read: (value: Value) => Read, judge: Judge<Read>): Judge<Value> {
+  return (old, now) => judge(read(old), read(now));
+}
+
+export function without(texts: readonly string[], others: readonly string[]): string[] {
+  const known = new Set(others);
+  return texts.filter((text) => !known.has(text));
+}
 
 export function judgeAll<Settings>(judges: Judges<Settings>): Judge<Settings> {
   const names = Object.keys(judges) as (keyof Settings)[];
   return (old, now) => names.flatMap((name) => judges[name](old[name], now[name]));
+}
+
+/** The same for a setting that has several kinds. A change of kind may widen. */
+export function judgeKinds<Settings extends { readonly kind: string }>(
+  label: string,
+  kinds: { readonly [Kind in Settings["kind"]]: Judges<Extract<Settings, { readonly kind: Kind }>> },
+): Judge<Settings | undefined> {
+  return (old, now) => {
+    if (!old || old.kind !== now?.kind) return unordered(label)(old, now);
+    return judgeAll(kinds[old.kind as Settings["kind"]] as Judges<Settings>)(old, now);
+  };
 }
 
 export function changesOf(
@@ -60,8 +87,7 @@ export function unordered(label: string, effect: Effect = "undecided"): Judge<un
   return (old, now) => {
     if (canonicalJson(old) === canonicalJson(now)) return [];
     const [before, after] = [settingLines(old), settingLines(now)];
-    const only = (lines: string[], others: string[]): string[] => lines.filter((line) => !others.includes(line));
-    return [{ effect, summary: `${label} changes`, old: only(before, after), new: only(after, before) }];
+    return [{ effect, summary: `${label} changes`, old: without(before, after), new: without(after, before) }];
   };
 }
 
@@ -69,10 +95,12 @@ export function unordered(label: string, effect: Effect = "undecided"): Judge<un
 export function entries<Value>(
   label: string,
   read: (value: Value) => readonly string[],
-  { restricts, covers }: { restricts?: boolean; covers?: (outer: string, inner: string) => boolean } = {},
+  { restricts, coveredBy }: { restricts?: boolean; coveredBy?: (others: string[]) => (entry: string) => boolean } = {},
 ): Judge<Value> {
-  const beyond = (some: Value, others: Value): string[] =>
-    read(some).filter((entry) => !read(others).some((other) => other === entry || covers?.(other, entry)));
+  const beyond = (some: Value, others: Value): string[] => {
+    const isCovered = coveredBy?.([...read(others)]);
+    return without(read(some), read(others)).filter((entry) => !isCovered?.(entry));
+  };
   return (old, now) => {
     const differences: Difference[] = [
       { effect: restricts ? "narrows" : "widens", summary: `more ${label}`, old: [], new: beyond(now, old) },

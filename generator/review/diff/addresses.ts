@@ -1,0 +1,16 @@
+import { fixedText } from "../../model/template-text.js";
+import type { Template } from "../../model/values.js";
+import { templateText } from "../words/values.js";
+
+/** One spelling for an address that is only ever fetched: with no default port, and its host in lower case. */
+export function addressText(url: Template): string {
+  const text = fixedText(url);
+  return text !== undefined && URL.canParse(text) ? new URL(text).href : templateText(url);
+}
+
+/** A template in lower case, but for its references. */
+export function caselessText(template: Template): string {
+  return templateText(
+    template.map((part) => (part.kind === "text" ? { ...part, text: part.text.toLowerCase() } : part)),
+  );
+}

@@ -1,0 +1,54 @@
+import type { Environment } from "../../../runtime/environment.js";
+import { canonicalJson } from "../../../runtime/json/canonical.js";
+import type { Caller } from "../../evidence/reading/reader.js";
+import { builtInIssuer } from "../../model/caller-issuer.js";
+import { valueChecksOf } from "../../model/check-tree.js";
+import type { Policy } from "../../model/policy.js";
+import type { ArgPath } from "../../model/values.js";
+import { Substitution } from "../substitution.js";
+import type { EntryComparison } from "./excess.js";
+import { schemaFactsAt } from "./proof/schema-facts.js";
+import type { Test } from "./proof/test.js";
+import { failingText } from "./proof/texts.js";
+import { normalForm } from "./proof/translator.js";
+import { failingValues, representatives } from "./proof/values.js";
+
+const MAX_FOR_EACH_CHECK = 3;
+
+/** The values of arguments at which the proof of a check fails, for one caller: a text that tells two expressions apart. */
+export function* counterexamples(
+  { item, home, to }: EntryComparison,
+  env: Environment,
+  { subject, client, attributes }: Caller,
+): Generator<ArgPath & { readonly value: unknown }> {
+  const issuer = builtInIssuer(to.model, client);
+  const known = new Substitution(new Map(Object.entries({ subject, client, issuer, ...attributes })), env);
+  const common = { isList: false, optional: false, isUri: item.kind === "resource", onlyAbsent: false };
+  const testsOf = (policy: Policy): (Test & ArgPath)[] =>
+    valueChecksOf(policy).flatMap((check) =>
+      normalForm(known.operator(check.operator), true).flatMap(([operator, truth]) =>
+        (check.subject.kind === "args" ? check.subject.paths : []).map(({ text, steps }) => ({
+          text,
+          ...common,
+          subject: canonicalJson(steps),
+          steps,
+          operator,
+          truth,
+        })),
+      ),
+    );
+  const own = testsOf(item.policy);
+  for (const wanted of home?.policy ? testsOf(home.policy) : []) {
+    const { text, steps } = wanted;
+    const beside = own.filter((test) => test.subject === wanted.subject);
+    // They may all be required, or be alternatives.
+    for (const given of beside.length > 1 ? [beside, ...beside.map((test) => [test])] : [beside]) {
+      const values = representatives(given, [wanted], schemaFactsAt(item.validationSchema, steps));
+      const failing = values ? failingValues(values, [wanted]) : [failingText(given, [wanted])];
+      for (const value of failing.filter(isSendable).slice(0, MAX_FOR_EACH_CHECK)) yield { text, steps, value };
+    }
+  }
+}
+
+const isSendable = (value: unknown): boolean =>
+  typeof value === "number" ? Math.abs(value) <= Number.MAX_SAFE_INTEGER : value !== undefined;

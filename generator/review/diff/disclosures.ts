@@ -1,0 +1,138 @@
+// Which variables, credentials and data of callers reach which places. Each pair that is new is a widening.
+import type { Location } from "../../diagnostics/location.js";
+import { questionsOf } from "../../emit/policy/questions.js";
+import { valueChecksOf } from "../../model/check-tree.js";
+import type { Model, Upstream } from "../../model/model.js";
+import type { GuardedItem, ValueCheck } from "../../model/policy.js";
+import { transportTemplates } from "../../model/template-text.js";
+import type { ArgPath, Operand, QuestionTemplate } from "../../model/values.js";
+import { secretVariables } from "../../model/verify/exposed-secrets.js";
+import { attributesIn, referringOperands } from "../../model/verify/judge.js";
+import { allSeats, grantedShare } from "../seats.js";
+import { addressText } from "./addresses.js";
+import type { Change } from "./change.js";
+import { renamedSide, type Side } from "./side.js";
+
+interface Disclosure {
+  readonly subject: string;
+  readonly what: string;
+  readonly place: string;
+  readonly at: Location;
+  /** True where a check makes the caller send the value itself, which is no news and makes a later `set` none. */
+  readonly isImplied?: boolean;
+}
+
+const variable = (name: string): string => `the variable ${name}`;
+const callerValue = (name: string): string => `the caller's ${name}`;
+
+/** Every variable in a part of the model, however deep, so that a key that is added there is not missed. */
+function variablesIn(value: unknown): string[] {
+  if (typeof value !== "object" || value === null || Reflect.get(value, "kind") === "json") return [];
+  const { kind, name } = value as Partial<QuestionTemplate[number] & { name: string }>;
+  return kind === "env" && name ? [variable(name)] : Object.values(value).flatMap(variablesIn);
+}
+
+const callerValuesIn = (operands: readonly Operand[]): string[] => operands.flatMap(attributesIn).map(callerValue);
+
+function placeOf(name: string, { transport }: Upstream): string {
+  return transport.kind === "http" ? addressText(transport.url) : `the process of ${name}`;
+}
+
+/** The gateway and `sync` connect to an upstream whether or not anybody is granted its tools. */
+function* upstreamDisclosures(name: string, upstream: Upstream): Generator<Disclosure> {
+  const { transport, auth, at } = upstream;
+  const to = (place: string, whats: readonly string[]): Disclosure[] =>
+    whats.map((what) => ({ subject: `upstream ${name}`, what, place, at }));
+  // A variable that an address starts with says where to go, and is not sent.
+  const sent = transport.kind === "http" ? { ...transport, url: transport.url.slice(1) } : transport;
+  yield* to(placeOf(name, upstream), variablesIn(sent));
+  if (auth?.kind === "exchange") {
+    const secrets = [variable(auth.clientSecretEnv), callerValue("token")];
+    yield* to(addressText(auth.tokenUrl), [...secrets, ...variablesIn({ ...auth, tokenUrl: auth.tokenUrl.slice(1) })]);
+  } else if (auth) {
+    yield* to(placeOf(name, upstream), [...(auth.kind === "bearer" ? [variable(auth.env)] : []), ...variablesIn(auth)]);
+  }
+}
+
+function* entryDisclosures(model: Model, item: GuardedItem, secrets: ReadonlySet<string>): Generator<Disclosure> {
+  const { policy, name, kind } = item;
+  const subject = `${kind} ${name}`;
+  const to = (place: string, whats: readonly string[], at = item.at, isImplied = false): Disclosure[] =>
+    whats.map((what) => ({ subject, what, place, at, isImplied }));
+  const filledInto = (paths: readonly ArgPath[]): string[] =>
+    variablesIn(policy.set.filter((argument) => paths.some(({ steps }) => steps[0] === argument.name)));
+  const argument = (text: string): string => `the argument ${text} of ${name}`;
+
+  const upstream = model.upstreams.get(item.upstream) as Upstream;
+  const server = placeOf(item.upstream, upstream);
+  const launch = transportTemplates(upstream.transport).map((template) => ({ kind: "text", template }) as const);
+  const identity = ["subject", "client", "issuer", ...model.attributes.keys()].map(callerValue);
+  const isIntroduced = upstream.auth?.kind === "assertion" || upstream.auth?.kind === "exchange";
+  const told = [...callerValuesIn(launch), ...(isIntroduced ? [callerValue("identity")] : [])];
+  for (const what of told) yield { subject: `upstream ${item.upstream}`, what, place: server, at: upstream.at };
+  if (upstream.auth?.kind === "assertion") yield* to(server, identity, upstream.at, true);
+
+  for (const { name: text, value, at } of policy.set) {
+    yield* to(argument(text), variablesIn(value), at);
+    yield* to(server, value.kind === "json" ? [] : callerValuesIn([value]), at);
+  }
+  for (const demands of [policy, ...policy.branches]) {
+    const parts = questionsOf(item, demands).flat();
+    const shown = [
+      ...variablesIn(parts),
+      ...filledInto(parts.flatMap((part) => (part.kind === "arg" ? part.path : []))),
+    ];
+    yield* to(`the user, in the question of ${name}`, shown, demands.confirm?.at);
+  }
+  yield* to("decision records", filledInto(policy.audit));
+
+  for (const check of valueChecksOf(policy)) {
+    const { operator, at } = check;
+    const paths = check.subject.kind === "args" ? check.subject.paths : [];
+    // A caller who can try values against a secret can learn it.
+    const tested = [...variablesIn(operator), ...filledInto(paths)].filter((what) => secrets.has(what));
+    yield* to(`a check of ${name}`, tested, at);
+    const authorizer = operator.name === "relation" ? model.authorizers.get(operator.via) : undefined;
+    if (authorizer) {
+      const { url, bearerEnv } = authorizer;
+      const own = [...(bearerEnv ? [variable(bearerEnv)] : []), ...variablesIn(url.slice(1)), callerValue("identity")];
+      const sent = paths.map(({ text }) => `the argument ${text} of calls to ${item.upstream}`);
+      yield* to(addressText(url), [...own, ...sent, ...filledInto(paths)], at);
+    } else if (paths.length > 0 && operator.name !== "none_of") {
+      yield* to(server, callerValuesIn(referringOperands(operator)), at, true);
+      for (const { text } of isExact(check) ? paths : []) yield* to(argument(text), variablesIn(operator), at, true);
+    }
+  }
+}
+
+const isExact = ({ operator }: ValueCheck): boolean => operator.name === "equals" || operator.name === "one_of";
+
+function disclosuresOf({ model, principals }: Side, secrets: ReadonlySet<string>): Disclosure[] {
+  const seats = allSeats(model, principals);
+  const granted = model.items.filter((item) => seats.some((seat) => grantedShare(seat, item) !== "none"));
+  return [
+    ...[...model.upstreams].flatMap(([name, upstream]) => [...upstreamDisclosures(name, upstream)]),
+    ...granted.flatMap((item) => (item.policy ? [...entryDisclosures(model, item, secrets)] : [])),
+  ];
+}
+
+const textOf = ({ what, place }: Disclosure): string => `${what} reaches ${place}`;
+
+export function disclosureChanges(old: Side, now: Side): Change[] {
+  const secrets = new Set([old, now].flatMap(({ model }) => secretVariables(model)).map(variable));
+  const known = new Set(disclosuresOf(renamedSide(old, now), secrets).map(textOf));
+  const bySubject = new Map<string, Map<string, Location>>();
+  for (const disclosure of disclosuresOf(now, secrets)) {
+    const { subject, at, isImplied } = disclosure;
+    if (isImplied || known.has(textOf(disclosure))) continue;
+    bySubject.set(subject, (bySubject.get(subject) ?? new Map()).set(textOf(disclosure), at));
+  }
+  return Array.from(bySubject, ([subject, lines]) => ({
+    effect: "widens",
+    subject,
+    summary: "data reaches a new place",
+    who: [],
+    old: [],
+    new: Array.from(lines, ([text, at]) => ({ text, at })),
+  }));
+}

@@ -1,0 +1,43 @@
+import { grantedShare } from "../seats.js";
+import type { Change } from "./change.js";
+import type { ExampleCall, ExampleFinder } from "./examples.js";
+import { EntryComparison } from "./excess.js";
+import type { Side } from "./side.js";
+import { situationsOf } from "./situations.js";
+
+async function mendedCall(
+  client: string,
+  from: Side,
+  to: Side,
+  finder: ExampleFinder,
+): Promise<ExampleCall | undefined> {
+  for (const situation of situationsOf(client, from, to)) {
+    for (const seat of situation.to) {
+      for (const item of to.model.items) {
+        if (!item.policy || item.kind === "resource" || grantedShare(seat, item) === "none") continue;
+        const example = await finder.find(new EntryComparison(from, to, item), situation, seat, { toMend: true });
+        if (example) return example;
+      }
+    }
+  }
+  return undefined;
+}
+
+/** A client that becomes lenient gains calls to all its tools, and one of them is shown. */
+export async function leniencyChanges(old: Side, now: Side, finder: ExampleFinder): Promise<Change[]> {
+  const changes: Change[] = [];
+  for (const [name, after] of now.model.clients) {
+    const before = old.model.clients.get(name);
+    if (!before || before.lenient === after.lenient) continue;
+    changes.push({
+      effect: after.lenient ? "widens" : "narrows",
+      subject: `client ${name}`,
+      summary: `arguments that do not fit the schema are ${after.lenient ? "mended" : "refused"}`,
+      who: [],
+      old: [{ text: `lenient: ${before.lenient}`, at: before.at }],
+      new: [{ text: `lenient: ${after.lenient}`, at: after.at }],
+      example: await (after.lenient ? mendedCall(name, old, now, finder) : mendedCall(name, now, old, finder)),
+    });
+  }
+  return changes;
+}

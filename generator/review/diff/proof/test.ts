@@ -1,0 +1,24 @@
+import type { Step } from "../../../../runtime/policy/paths.js";
+import type { Operator } from "../../../model/policy.js";
+
+/** An operator gives `truth`, beyond doubt, for each value of a subject. */
+export interface Test {
+  readonly subject: string;
+  /** The place of an argument that the caller sends, and that the schema therefore describes. */
+  readonly steps?: readonly Step[];
+  /** Whether the subject has many values, of which each may pass another test. */
+  readonly isList: boolean;
+  /** With the caller's known values written in. `equals` and `none_of` are spelled as `one_of`. */
+  readonly operator: Operator;
+  readonly truth: boolean;
+  readonly optional: boolean;
+  readonly isUri: boolean;
+  /** True when no value can pass, so that it holds only for an optional argument that is left out. */
+  readonly onlyAbsent: boolean;
+}
+
+/** Whether only a string can pass. */
+export function takesOnlyText({ operator }: Test): boolean {
+  if (operator.name === "one_of") return operator.operands.every(({ kind }) => kind !== "literal");
+  return ["matches", "within", "hosts", "domains"].includes(operator.name);
+}

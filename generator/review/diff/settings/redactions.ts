@@ -1,0 +1,48 @@
+import { quote } from "../../../../runtime/policy/questions.js";
+import { REDACTED } from "../../../../runtime/protocol/redaction.js";
+import { compileRedaction } from "../../../../runtime/regex-kit.js";
+import type { Model } from "../../../model/model.js";
+import { leakedText } from "../automata/redaction.js";
+import { type Difference, entries, type Judge } from "./judges.js";
+
+/** What a policy's redactions remove, whatever they are named. The expressions run in the order of their names. */
+function redactedBy({ redactions }: Model, names: readonly string[]): { patterns: string[]; fields: string[] } {
+  const chosen = [...redactions].flatMap(([name, redaction]) => (names.includes(name) ? [redaction] : []));
+  return {
+    patterns: chosen.flatMap((redaction) => ("matches" in redaction ? [redaction.matches] : [])),
+    fields: chosen.flatMap((redaction) => ("fields" in redaction ? redaction.fields : [])),
+  };
+}
+
+const judgeFields: Judge<readonly string[]> = entries(
+  "redacted fields",
+  (fields) => [...new Set(fields.map((field) => quote(field.toLowerCase())))],
+  { restricts: true },
+);
+
+function linesOf(patterns: readonly string[], sample?: string): string[] {
+  const rule = `redacts ${patterns.map(quote).join(", then ") || "no expression"}`;
+  if (sample === undefined) return [rule];
+  const left = patterns.reduce((text, pattern) => compileRedaction(pattern)(text, REDACTED), sample);
+  return [rule, `${quote(sample)} comes back as ${quote(left)}`];
+}
+
+function judgePatterns(old: readonly string[], now: readonly string[]): Difference[] {
+  if (quote(old) === quote(now)) return [];
+  const told = (effect: Difference["effect"], summary: string, sample?: string): Difference[] => [
+    { effect, summary, old: linesOf(old, sample), new: linesOf(now, sample) },
+  ];
+  const leak = leakedText(old, now);
+  const advice = "expressions run in the order of their names, and one that is added last hides only more";
+  if (leak === "unknown") return told("undecided", `text that was redacted may come through; ${advice}`);
+  if (leak !== "none") return told("widens", "text that was redacted comes through", leak.text);
+  const isMore = now.some((pattern) => !old.includes(pattern));
+  return isMore ? told("narrows", "no less text is redacted") : told("neutral", "other redactions hide as much");
+}
+
+export function judgeRedactions(oldModel: Model, newModel: Model): Judge<readonly string[]> {
+  return (oldNames, newNames) => {
+    const [old, now] = [redactedBy(oldModel, oldNames), redactedBy(newModel, newNames)];
+    return [...judgeFields(old.fields, now.fields), ...judgePatterns(old.patterns, now.patterns)];
+  };
+}
