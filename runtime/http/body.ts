@@ -21,9 +21,12 @@ const tooLarge = (maxBytes: number): Refusal => refuse("too_large", `The request
 
 /** What the headers alone can tell of the body. */
 export function checkBodyHeaders(request: IncomingMessage, maxBytes: number): Refusal | undefined {
-  const type = soleHeader(request, "content-type") ?? "";
+  // Node keeps only the first of two, and a client that sets the header twice may also join them.
+  const types = (soleHeader(request, "content-type") ?? request.headersDistinct["content-type"]?.join() ?? "").split(
+    ",",
+  );
   const isEncoded = (request.headers["content-encoding"] ?? "identity") !== "identity";
-  if (!JSON_TYPE.test(type) || OTHER_CHARSET.test(type) || isEncoded) {
+  if (types.some((type) => !JSON_TYPE.test(type.trim()) || OTHER_CHARSET.test(type)) || isEncoded) {
     return refuse("malformed", "The body must be application/json in UTF-8, not compressed.", { status: 415 });
   }
   return Number(request.headers["content-length"]) > maxBytes ? tooLarge(maxBytes) : undefined;

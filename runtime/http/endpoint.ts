@@ -2,8 +2,8 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { JWKS_PATH } from "../edge/discovery.js";
 import type { Identity } from "../edge/identity.js";
 import { andThen, type Eventually } from "../eventually.js";
-import type { GatewayVisit } from "../front/calls.js";
-import { type LegacyFront, SESSION_HEADER } from "../front/legacy.js";
+import { type GatewayVisit, sendMethodNotAllowed } from "../front/calls.js";
+import type { LegacyFront } from "../front/legacy.js";
 import type { Message } from "../front/message.js";
 import { isModern, serveModern } from "../front/modern.js";
 import type { Streams } from "../front/streams.js";
@@ -104,14 +104,9 @@ export class Endpoint {
 
   #serveSession(visit: GatewayVisit): Eventually<void> {
     const { request } = visit.reply;
-    const hasSession = SESSION_HEADER in request.headers && !isModern(request);
-    if (hasSession && request.method === "GET") return this.#legacy.get(visit);
-    if (hasSession && request.method === "DELETE") return this.#legacy.delete(visit);
-    visit.sendError(
-      405,
-      { code: ERROR.invalidRequest, message: "Send a POST. GET and DELETE need an Mcp-Session-Id." },
-      { allow: "POST" },
-    );
+    if (request.method === "GET" && !isModern(request)) return this.#legacy.get(visit);
+    if (request.method === "DELETE" && !isModern(request)) return this.#legacy.delete(visit);
+    sendMethodNotAllowed(visit);
   }
 
   #post(visit: GatewayVisit, message: Message): Promise<void> {

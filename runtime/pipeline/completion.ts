@@ -88,7 +88,9 @@ export async function complete(call: Call, gatehouse: Gatehouse, forwarder: Forw
   const { recorder, checkpoint } = gatehouse;
   const facts: Facts = { identity, method, trace };
   const argument = { name: ownMember(params.argument, "name"), value: ownMember(params.argument, "value") };
-  const known = ownMember(params.context, "arguments") ?? {};
+  const given = ownMember(params.context, "arguments") ?? [];
+  // PHP writes an empty object as an empty list.
+  const known = Array.isArray(given) && given.length === 0 ? {} : given;
   const isWellFormed =
     isObject(known) && [...Object.values(argument), ...Object.values(known)].every((text) => typeof text === "string");
   const referent = isWellFormed ? referentOf(params.ref, facts, principal, gatehouse) : MALFORMED;

@@ -1,6 +1,6 @@
 // What a JSON Schema says of one place in the arguments, as far as mending needs to know. In doubt, it allows.
-import { unescape as percentDecode } from "node:querystring";
 import { isObject, type Members, ownMember } from "../json/types.js";
+import { resolveReference } from "../schema/subschemas.js";
 
 export type JsonType = "null" | "boolean" | "number" | "string" | "array" | "object";
 
@@ -18,8 +18,7 @@ export function typeOf(value: unknown): JsonType {
 function leafAllows(schema: Members, type: JsonType): boolean {
   const named = [schema.type ?? type].flat().map((each) => (each === "integer" ? "number" : each));
   const values = "const" in schema ? [schema.const] : schema.enum;
-  const isNamed = named.includes(type) || (type === "null" && schema.nullable === true);
-  return isNamed && (!Array.isArray(values) || values.some((value) => typeOf(value) === type));
+  return named.includes(type) && (!Array.isArray(values) || values.some((value) => typeOf(value) === type));
 }
 
 /** Past this many references in a row, a schema is taken to allow anything. */
@@ -49,7 +48,7 @@ export class SchemaView {
         all: [
           new SchemaView({ leaf: schema }, viewOf),
           ...viewsOf(schema.allOf),
-          ...viewsOf(resolve(root, schema.$ref)),
+          ...viewsOf(resolveReference(root, schema.$ref)),
           ...alternatives.flatMap((list) => (Array.isArray(list) ? new SchemaView({ any: viewsOf(list) }) : [])),
         ],
       });
@@ -127,13 +126,4 @@ function joined(kind: "all" | "any", parts: readonly SchemaView[]): SchemaView {
   const telling = parts.filter((part) => part !== neutral);
   if (telling.length <= 1) return telling[0] ?? neutral;
   return new SchemaView(kind === "all" ? { all: telling } : { any: telling });
-}
-
-/** A reference by JSON Pointer within the schema. */
-function resolve(root: unknown, reference: unknown): unknown {
-  if (typeof reference !== "string" || !/^#(\/|$)/.test(reference)) return undefined;
-  const steps = reference.split("/").slice(1);
-  return steps
-    .map((step) => percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~"))
-    .reduce((parent, step) => (Array.isArray(parent) ? parent[Number(step)] : ownMember(parent, step)), root);
 }

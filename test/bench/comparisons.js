@@ -1,5 +1,6 @@
 // Each comparison gives rows of the table: `{ work, value, beside, other, unit }`, and a target if it has one.
 import { rmSync } from "node:fs";
+import { bystander } from "./bystander.js";
 import * as contenders from "./contenders.js";
 import { callOnce, inTurns, median, prepareLoad } from "./load.js";
 import { cpuMicroseconds, gatewright, inProject, inScratch, peakMegabytes, run } from "./stage.js";
@@ -155,4 +156,4 @@ async function commands({ rounds }) {
   ].map((row) => ({ ...row, unit: "ms", atMost: 10 }));
 }
 
-export const COMPARISONS = { small, stdio, large, scale, latency, "first-use": firstUse, commands };
+export const COMPARISONS = { small, stdio, large, scale, latency, bystander, "first-use": firstUse, commands };

@@ -7,7 +7,7 @@ import { gatewright, inProject, inScratch, start, write } from "./stage.js";
 
 const AUDIENCE = "https://mcp.example.com/mcp";
 
-const peer = (name) => [process.execPath, inProject(`test/bench/peers/${name}.js`)];
+export const peer = (name) => [process.execPath, inProject(`test/bench/peers/${name}.js`)];
 
 const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 const keys = JSON.stringify({ keys: [{ ...publicKey.export({ format: "jwk" }), kid: "bench", alg: "RS256" }] });
@@ -41,7 +41,10 @@ const toolAt = (index) => ({
   checks: [{ arg: "tenant", equals: "${caller.tenant}" }],
 });
 
-export function writeCatalog(name, { tools = 1, transport = { url: upstream.url, protocol: "2026-07-28" } } = {}) {
+export function writeCatalog(
+  name,
+  { tools = 1, transport = { url: upstream.url, protocol: "2026-07-28" }, edit } = {},
+) {
   const entries = Array.from({ length: tools }, (_, index) => [toolName(index), toolAt(index)]);
   const catalog = {
     version: 1,
@@ -52,6 +55,7 @@ export function writeCatalog(name, { tools = 1, transport = { url: upstream.url,
     clients: { desktop: { issuer: "corp", client_ids: ["desktop-app"], tools: ["*"], rate_limit: "100000000/1m" } },
     upstreams: { docs: { ...transport, prefix: "", tools: Object.fromEntries(entries) } },
   };
+  edit?.(catalog);
   return write(`${name}.yaml`, JSON.stringify(catalog, null, 1));
 }
 

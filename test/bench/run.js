@@ -24,12 +24,13 @@ if (unknown) {
   process.exit(2);
 }
 
-function print({ work, value, beside, other, unit = "µs", atMost }) {
+function print({ work, value, beside, other, slowest, unit = "µs", atMost }) {
   const amount = (number) => `${Math.round(number).toLocaleString("en")} ${unit}`;
   const figure = beside ? value / other : value;
   const isMissed = figure > atMost;
   const target = atMost && `≤ ${beside ? atMost.toFixed(2) : amount(atMost)}: ${isMissed ? "MISSED" : "met"}`;
-  const cells = [work, amount(value), beside && `${beside}: ${amount(other)}`, beside && figure.toFixed(2), target];
+  const second = beside ? `${beside}: ${amount(other)}` : slowest && `its slowest call: ${amount(slowest)}`;
+  const cells = [work, amount(value), second, beside && figure.toFixed(2), target];
   console.log(`| ${cells.join(" | ")} |`);
   if (isMissed) process.exitCode = 1;
 }
