@@ -1,5 +1,8 @@
-import { EndedSessions } from "./ended-sessions.js";
+import { EndedSessions, MAX_ENDED } from "./ended-sessions.js";
 import type { SessionFields, SessionLimits, SessionRef, SessionStore } from "./store.js";
+
+/** Past this many ended sessions in all, each caller keeps an equal share of them. */
+export const MAX_ENDED_IN_ALL = 200_000;
 
 interface Live {
   readonly ref: SessionRef;
@@ -55,8 +58,13 @@ export class MemorySessions implements SessionStore {
   }
 
   sweep(): void {
-    for (const [caller, { ended }] of this.#byCaller)
-      if (this.count(caller) === 0 && ended.expiresAt <= Date.now()) this.#byCaller.delete(caller);
+    const total = [...this.#byCaller.values()].reduce((sum, { ended }) => sum + ended.size, 0);
+    const share = total > MAX_ENDED_IN_ALL ? Math.ceil(MAX_ENDED_IN_ALL / this.#byCaller.size) : MAX_ENDED;
+    for (const [caller, sessions] of this.#byCaller) {
+      endTimedOut(sessions);
+      sessions.ended.keepLatest(share);
+      if (sessions.live.size + sessions.ended.size === 0) this.#byCaller.delete(caller);
+    }
   }
 
   #of(caller: string): CallerSessions {

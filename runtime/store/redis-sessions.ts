@@ -17,6 +17,7 @@ const PRELUDE = `
   local function finish(session, ms)
     redis.call("ZADD", ended, expiryOf(session), session)
     redis.call("ZREMRANGEBYRANK", ended, 0, ${-MAX_ENDED - 1})
+    redis.call("ZREMRANGEBYSCORE", ended, "-inf", now)
     keep(ended, ms)
     redis.call("ZREM", live, session)
   end
