@@ -24,7 +24,7 @@ function meaningOf(value: unknown): unknown {
 
 function itemMeaning(item: Item): unknown {
   const { kind, name, upstream, upstreamName } = item;
-  const rules = item.policy && { policy: meaningOf(item.policy), schema: schemaMeaning(item.inputSchema) };
+  const rules = item.policy && { policy: meaningOf(item.policy), schema: schemaMeaning(item.writtenSchema) };
   return { kind, name, upstream, upstreamName, ...rules };
 }
 

@@ -11,16 +11,16 @@ import type { Template } from "./values.js";
  * meaning, are sorted by code unit, so that the order of keys in the catalog never reaches the output.
  */
 export interface Model {
-  readonly gateway: Gateway & GatewayTimes;
+  readonly gateway: Gateway;
   readonly package: Package;
   readonly attributes: ReadonlyMap<string, AttributeType>;
   readonly scopes: ReadonlyMap<string, Scope>;
   readonly issuers: ReadonlyMap<string, Issuer>;
   readonly roles: ReadonlyMap<string, Role>;
-  readonly clients: ReadonlyMap<string, Client & Leniency>;
+  readonly clients: ReadonlyMap<string, Client>;
   readonly authorizers: ReadonlyMap<string, Authorizer>;
   readonly redactions: ReadonlyMap<string, Redaction>;
-  readonly upstreams: ReadonlyMap<string, Upstream & ProtocolSource>;
+  readonly upstreams: ReadonlyMap<string, Upstream>;
   /** Tools, then prompts, then resources, each by name. */
   readonly items: readonly Item[];
   /** Every `${env.X}` that the catalog uses. Secrets named by `*_env` are not among them. */
@@ -36,19 +36,12 @@ export interface Gateway {
   readonly origins: readonly { readonly pattern: Template; readonly at: Location }[];
   readonly hosts: readonly Template[];
   readonly sessionTimeoutMs: number;
+  readonly sessionMaxAgeMs: number;
+  readonly keepAliveMs: number;
   readonly signInScopes: readonly string[];
   readonly limits: Limits;
   readonly signingKeyFile?: Template;
   readonly at: Location;
-}
-
-export interface GatewayTimes {
-  readonly sessionMaxAgeMs: number;
-  readonly keepAliveMs: number;
-}
-
-export interface Leniency {
-  readonly lenient: boolean;
 }
 
 export interface Package {
@@ -126,6 +119,7 @@ export interface Client {
   readonly grants: Grants;
   readonly roles: readonly string[];
   readonly stepUp: boolean;
+  readonly lenient: boolean;
   readonly preapproved: readonly string[];
   readonly rateLimit: Rate;
   readonly at: Location;
@@ -166,6 +160,7 @@ export interface Upstream {
   readonly prefix: string;
   /** From the catalog, else from the lock. Without one the gateway probes. */
   readonly protocol?: string;
+  readonly isProtocolFromLock: boolean;
   readonly timeoutMs: number;
   readonly isolation: "caller" | "shared";
   readonly idleTimeoutMs: number;
@@ -175,10 +170,6 @@ export interface Upstream {
   /** The pinned entries of `resources/templates/list`. */
   readonly resourceTemplates: readonly JsonObject[];
   readonly at: Location;
-}
-
-export interface ProtocolSource {
-  readonly isProtocolFromLock: boolean;
 }
 
 export interface Hooks {

@@ -122,7 +122,9 @@ export interface DeniedItem extends ItemBase {
 export interface GuardedItem extends ItemBase {
   readonly policy: Policy;
   readonly description?: string;
-  /** The whole input schema as defined. One is made up for prompts (string arguments) and resources (`uri`). */
+  /** The input schema as the lock or the catalog writes it, for digests. */
+  readonly writtenSchema: JsonValue;
+  /** The whole input schema, normalised. One is made up for prompts (string arguments) and resources (`uri`). */
   readonly inputSchema: JsonObject;
   /** What a call must fit: `inputSchema`, closed to unnamed arguments and to those in `set` and `hide`. */
   readonly validationSchema: JsonObject;

@@ -1,6 +1,6 @@
 import type { Node } from "../../catalog/node.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { Client, Credential, Grants, Leniency, Role } from "../model.js";
+import type { Client, Credential, Grants, Role } from "../model.js";
 import { sortedSet } from "../order.js";
 import { readAttributeValues } from "./attribute-values.js";
 import { type Context, declaredNames, isDeclared, oneKeyOf, readEntries, refuseKeys, requireKey } from "./context.js";
@@ -24,7 +24,7 @@ export function readClients(
   context: Context,
   directory: Directory,
   roles: ReadonlyMap<string, Role>,
-): Map<string, Client & Leniency> {
+): Map<string, Client> {
   const owners = new Map<string, string>();
   return readEntries(context.root, "clients", (node, name, at) => {
     const credential = readCredential(context, node, (value, key) => {

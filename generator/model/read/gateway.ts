@@ -2,7 +2,7 @@ import { originMatcher } from "../../../runtime/edge/origins.js";
 import type { Limits } from "../../../runtime/settings.js";
 import type { Node } from "../../catalog/node.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { Gateway, GatewayTimes, Package } from "../model.js";
+import type { Gateway, Package } from "../model.js";
 import { sortedSet } from "../order.js";
 import type { Item } from "../policy.js";
 import { awaitsEnvironment, sampleText } from "../template-text.js";
@@ -15,7 +15,7 @@ import { readTemplate } from "./templates.js";
 export const DEFAULT_SESSION_MAX_AGE_MS: number = 7 * DAY;
 export const DEFAULT_KEEP_ALIVE_MS: number = 15 * SECOND;
 
-export function readGateway(context: Context, items: readonly Item[]): Gateway & GatewayTimes {
+export function readGateway(context: Context, items: readonly Item[]): Gateway {
   const node = context.root.get("gateway");
   const origins = (node?.list("origins") ?? []).map((origin) => ({
     pattern: readOrigin(context, origin),

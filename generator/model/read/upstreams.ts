@@ -4,18 +4,18 @@ import { pinnedUpstream } from "../../catalog/lock.js";
 import type { Lock, PinnedUpstream } from "../../catalog/lock-format.js";
 import type { Node } from "../../catalog/node.js";
 import { quote, series } from "../../diagnostics/wording.js";
-import type { ProtocolSource, Upstream } from "../model.js";
+import type { Upstream } from "../model.js";
 import { sortedSet } from "../order.js";
+import { templateListing } from "../schema/listings.js";
 import { type Context, readEntries } from "./context.js";
-import { withoutNulls } from "./definitions.js";
 import { MINUTE, readCount, readDuration } from "./quantities.js";
 import { readPlainText } from "./templates.js";
 import { readTransport } from "./transports.js";
 import { readAuth } from "./upstream-auth.js";
 
 /** How each upstream is reached. Its tools, prompts and resources are read apart, so that `sync` can do without them. */
-export function readUpstreams(context: Context, lock: Lock | undefined): Map<string, Upstream & ProtocolSource> {
-  return readEntries(context.root, "upstreams", (node, name, at): Upstream & ProtocolSource => {
+export function readUpstreams(context: Context, lock: Lock | undefined): Map<string, Upstream> {
+  return readEntries(context.root, "upstreams", (node, name, at): Upstream => {
     const pinned = pinnedUpstream(lock, name);
     const prefix = node.get("prefix");
     const protocol = readProtocol(context, node, pinned);
@@ -31,7 +31,7 @@ export function readUpstreams(context: Context, lock: Lock | undefined): Map<str
       maxInstances: readCount(node.get("max_instances")) ?? 64,
       relay: sortedSet(node.list("relay").map(({ text }) => text as Capability)),
       pool: node.get("pool")?.text ?? "gateway",
-      resourceTemplates: pinned?.resourceTemplates?.map(withoutNulls) ?? [],
+      resourceTemplates: pinned?.resourceTemplates?.map(templateListing) ?? [],
       at,
     };
   });
