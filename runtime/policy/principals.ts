@@ -20,6 +20,8 @@ export interface Principal {
   readonly subject: string;
   readonly client: ClientSettings;
   readonly attributes: Attributes;
+  /** All that the catalog declares. A persona's `caller` has built-in members beside them. */
+  readonly attributeNames: readonly string[];
   /** The catalog's scopes that the credential names itself. */
   readonly namedScopes: readonly string[];
   /** Those, with all that they imply. */
@@ -91,7 +93,7 @@ export class Principals {
         return { role, caller, attributes: merged, isGranted, grantOf, resourceGrants };
       },
     );
-    return { subject, client, attributes, namedScopes, scopes, personas };
+    return { subject, client, attributes, attributeNames: this.#attributeNames, namedScopes, scopes, personas };
   }
 
   #declared(attributes: Attributes): Attributes {
