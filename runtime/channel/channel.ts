@@ -1,4 +1,5 @@
 import type { BufferQuota } from "../buffers.js";
+import type { Eventually } from "../eventually.js";
 import type { Members } from "../json/types.js";
 import type { Reason } from "../protocol/reasons.js";
 
@@ -44,14 +45,15 @@ export interface RpcRequest {
 
 /** Hears what belongs to one request. `onAnswer` or `onFault` comes last. */
 export interface Listener {
-  onMessage(message: Members): void;
+  /** If it gives a promise, later messages wait for it. */
+  onMessage(message: Members): Eventually<void>;
   onAnswer(message: Members): void;
   onFault(fault: Fault): void;
 }
 
 export interface ChannelEvents {
-  /** A message that cannot be tied to a request. */
-  onStray(message: Members): void;
+  /** A message that cannot be tied to a request. If it gives a promise, later messages wait for it. */
+  onStray(message: Members): Eventually<void>;
   /** The upstream may have been restarted, or have sent something that was missed. */
   onGap(): void;
   onClose(fault: Fault): void;

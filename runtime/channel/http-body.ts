@@ -2,7 +2,7 @@ import { createParser, type EventSourceMessage, type EventSourceParser } from "e
 import { Chunks } from "../chunks.js";
 import type { Members } from "../json/types.js";
 import { type Fault, noRoom, tooLarge } from "./channel.js";
-import type { MessageReader } from "./message-reader.js";
+import { inOrder, type MessageReader } from "./message-reader.js";
 
 const OPENING_BRACE = 0x7b;
 const OPENING_BRACKET = 0x5b;
@@ -11,7 +11,7 @@ const OPENING_BRACKET = 0x5b;
 const LEADING = new Set([0x09, 0x0a, 0x0d, 0x20, 0xef, 0xbb, 0xbf]);
 
 export interface BodyEvents {
-  onMessage(message: Members): void;
+  onMessage(message: Members): unknown;
   onFault(fault: Fault): void;
 }
 
@@ -98,7 +98,7 @@ export class HttpBody {
     this.#reader.hold(0);
     const hasRoom = this.#reader.read(chunks, bytes, (messages) => {
       if (messages.length > 0) this.lastEventId = idIfWhole ?? this.lastEventId;
-      for (const message of messages) this.#events.onMessage(message);
+      return inOrder(messages, this.#events.onMessage);
     });
     if (!hasRoom) this.#events.onFault(noRoom());
   }

@@ -18,7 +18,8 @@ export interface HttpRequest {
 }
 
 export interface ExchangeEvents {
-  onMessage(message: Members, exchange: HttpExchange): void;
+  /** If it gives a promise, later messages wait for it. */
+  onMessage(message: Members, exchange: HttpExchange): unknown;
   /** Comes once and last, unless the exchange was aborted. */
   onEnd(exchange: HttpExchange, fault?: Fault): void;
 }
@@ -51,9 +52,11 @@ export class HttpExchange implements Dispatcher.DispatchHandler {
     this.#endpoint = endpoint;
     this.#request = request;
     this.#events = events;
-    this.#reader = new MessageReader(newQuota(), (error) =>
-      this.#fail(new Fault("upstream_invalid", messageOf(error))),
-    );
+    this.#reader = new MessageReader(newQuota(), {
+      pause: () => (this.#decompressor?.stream ?? this.#controller)?.pause(),
+      resume: () => (this.#decompressor?.stream ?? this.#controller)?.resume(),
+      onError: (error) => this.#fail(new Fault("upstream_invalid", messageOf(error))),
+    });
     this.#overhead = newQuota();
     // It is sent even if it has no room: the call is recorded as allowed, and its own request is counted already.
     this.#overhead.resize(request.body?.length ?? 0);

@@ -11,8 +11,10 @@ const MAX_BATCH = 100;
 /** About what a waiting message costs beside its bytes. */
 const QUEUE_ENTRY_BYTES = 512;
 
-/** Gets no message for text that is not JSON, and several for an array. */
-export type Deliver = (messages: readonly Members[]) => void;
+const PAUSE_BYTES = 1024 * 1024;
+
+/** Gets no message for text that is not JSON, and several for an array. If it gives a promise, later messages wait for it. */
+export type Deliver = (messages: readonly Members[]) => Eventually<void>;
 
 /** Serializers write `null` for a member that is not set. */
 export function isResponse({ method }: Members): boolean {
@@ -28,19 +30,38 @@ function parse(chunks: readonly Buffer[], caller: string): Eventually<readonly M
   });
 }
 
+/** Hands over each message once the one before has been dealt with. */
+export function inOrder(messages: readonly Members[], receive: (message: Members) => unknown): Eventually<void> {
+  for (let index = 0; index < messages.length; index++) {
+    const receiving = receive(messages[index] as Members);
+    if (receiving instanceof Promise) return receiving.then(() => inOrder(messages.slice(index + 1), receive));
+  }
+}
+
+export interface MessageSource {
+  pause(): void;
+  resume(): void;
+  /** Hears what a receiver throws, which would otherwise end the gateway from a stream's event. */
+  onError(error: unknown): void;
+}
+
 /** Parses one source's messages in their order, though a large one takes several turns, and counts their bytes meanwhile. */
 export class MessageReader {
   readonly #quota: BufferQuota;
-  readonly #onError: (error: unknown) => void;
+  readonly #source: MessageSource;
   #partialBytes = 0;
   #queuedBytes = 0;
   #queue: Promise<void> | undefined;
   #isStopped = false;
 
-  /** `onError` hears what a receiver throws, which would otherwise end the gateway from a stream's event. */
-  constructor(quota: BufferQuota, onError: (error: unknown) => void) {
+  constructor(quota: BufferQuota, source: MessageSource) {
     this.#quota = quota;
-    this.#onError = onError;
+    this.#source = source;
+  }
+
+  /** Whether so much waits that the source should pause. */
+  get isBehind(): boolean {
+    return this.#queuedBytes > PAUSE_BYTES;
   }
 
   /** Counts the message that is still arriving as this large. False if there is no room for it. */
@@ -53,19 +74,20 @@ export class MessageReader {
 
   /** False if the message would have to wait, and there is no room for it. */
   read(chunks: readonly Buffer[], bytes: number, deliver: Deliver): boolean {
-    const parsed = this.#queue ? undefined : parse(chunks, this.#quota.caller);
-    if (parsed && !(parsed instanceof Promise)) {
-      this.#run(deliver, parsed);
-      return true;
-    }
+    const started = this.#queue ? undefined : this.#handle(chunks, deliver);
+    if (!started && !this.#queue) return true;
     const cost = bytes + QUEUE_ENTRY_BYTES;
-    if (!this.#quota.resize(this.#partialBytes + this.#queuedBytes + cost)) return false;
+    const isCounted = this.#quota.resize(this.#partialBytes + this.#queuedBytes + cost);
+    // The first had room while it arrived, and cannot be called back.
+    if (!isCounted && !started) return false;
     this.#queuedBytes += cost;
+    if (this.isBehind) this.#source.pause();
     this.#enqueue(async () => {
-      const messages = await (parsed ?? (this.#isStopped ? [] : parse(chunks, this.#quota.caller)));
+      await (started ?? this.#handle(chunks, deliver));
+      const wasBehind = this.isBehind;
       this.#queuedBytes -= cost;
       this.#quota.resize(this.#partialBytes + this.#queuedBytes);
-      this.#run(deliver, messages);
+      if (wasBehind && !this.isBehind) this.#source.resume();
     });
     return true;
   }
@@ -82,18 +104,22 @@ export class MessageReader {
     this.hold(0);
   }
 
-  #run(deliver: Deliver, messages: readonly Members[]): void {
+  /** Gives a promise only if it is not done at once. It never fails. */
+  #handle(chunks: readonly Buffer[], deliver: Deliver): Promise<void> | undefined {
+    if (this.#isStopped) return undefined;
     try {
-      if (!this.#isStopped) deliver(messages);
+      const handling = andThen(parse(chunks, this.#quota.caller), deliver);
+      return handling instanceof Promise ? handling.catch((error) => this.#source.onError(error)) : undefined;
     } catch (error) {
-      this.#onError(error);
+      this.#source.onError(error);
+      return undefined;
     }
   }
 
   #enqueue(step: () => Eventually<void>): void {
     const queue: Promise<void> = (this.#queue ?? Promise.resolve())
       .then(step)
-      .catch(this.#onError)
+      .catch((error) => this.#source.onError(error))
       .then(() => {
         if (this.#queue === queue) this.#queue = undefined;
       });

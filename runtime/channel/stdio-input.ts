@@ -24,7 +24,7 @@ export class StdioInput {
   /** The calls that one batch of records lets through go out in one write. */
   write(message: object, quota: BufferQuota): void {
     if (!this.#stream) return;
-    // JSON that is kept as a client wrote it may have line breaks, and only between its tokens.
+    // A line break in JSON that is kept as a client wrote it would start a message of the client's own.
     const line = `${stringifyJson(message).replace(/[\r\n]/g, " ")}\n`;
     if (quota.resize(line.length)) {
       if (this.#lines === "") process.nextTick(() => this.flush());

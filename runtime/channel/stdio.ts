@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { messageOf } from "../environment.js";
+import type { Eventually } from "../eventually.js";
 import { type Members, ownMember } from "../json/types.js";
 import { META } from "../protocol/revisions.js";
 import { after, within } from "../timers.js";
@@ -17,7 +18,7 @@ import {
 } from "./channel.js";
 import type { Child } from "./child.js";
 import { type DroppedLine, edgesOf, readLines } from "./lines.js";
-import { isResponse, MessageReader } from "./message-reader.js";
+import { inOrder, isResponse, MessageReader } from "./message-reader.js";
 import { echoedId } from "./request-ids.js";
 import { StdioInput } from "./stdio-input.js";
 import { idOfDropped, isMessage, jsonIn } from "./stdio-noise.js";
@@ -71,9 +72,13 @@ export class StdioChannel implements Channel {
     this.#events = events;
     this.#input = new StdioInput(stdin);
     this.#logOutput = paced(stdout, log);
-    this.#reader = new MessageReader(quotaFor(), (error) =>
-      this.#logOutput(Buffer.from(`(a message could not be handled, and is left out: ${messageOf(error)})`)),
-    );
+    this.#reader = new MessageReader(quotaFor(), {
+      // What a process that has ended left in the pipe is read at once, before the pipe is given up.
+      pause: () => child.process.exitCode === null && child.process.signalCode === null && stdout.pause(),
+      resume: () => stdout.resume(),
+      onError: (error) =>
+        this.#logOutput(Buffer.from(`(a message could not be handled, and is left out: ${messageOf(error)})`)),
+    });
     readLines(stdout, maxBytes, {
       onLine: (line) => this.#read(line),
       onDropped: (line) => this.#drop(line),
@@ -132,7 +137,8 @@ export class StdioChannel implements Channel {
       return;
     }
     const hasRoom = this.#reader.read([json], line.length, (messages) => {
-      if (messages.length === 0 || !messages.every((message) => this.#receive(message))) this.#logOutput(line);
+      const isNoise = messages.length === 0 || messages.some((message) => this.#isNoise(message));
+      return isNoise ? this.#logOutput(line) : inOrder(messages, (message) => this.#receive(message));
     });
     if (!hasRoom) this.#drop({ ...edgesOf(json), isTooLong: false });
   }
@@ -144,23 +150,20 @@ export class StdioChannel implements Channel {
     else this.#take(idOfDropped(line))?.onFault(fault());
   }
 
-  /** False for JSON that is noise. */
-  #receive(message: Members): boolean {
-    if (!isMessage(message)) return false;
-    if (isResponse(message)) {
-      this.#take(echoedId(message.id))?.onAnswer(message);
-      return true;
-    }
+  #isNoise(line: Members): boolean {
     // A server that prints what it receives is not asking anything.
-    if (message.id !== undefined && this.#listeners[echoedId(message.id)]) return false;
+    return !isMessage(line) || (!isResponse(line) && echoedId(line.id) in this.#listeners);
+  }
+
+  #receive(message: Members): Eventually<void> {
+    if (isResponse(message)) return this.#take(echoedId(message.id))?.onAnswer(message);
     const { params } = message;
     const id =
       message.method === "notifications/progress"
         ? ownMember(params, "progressToken")
         : ownMember(ownMember(params, "_meta"), META.subscriptionId);
-    if (id === undefined || id === null) this.#events.onStray(message);
-    else this.#listeners[echoedId(id)]?.onMessage(message);
-    return true;
+    if (id === undefined || id === null) return this.#events.onStray(message);
+    return this.#listeners[echoedId(id)]?.onMessage(message);
   }
 
   #fail(fault: Fault): void {

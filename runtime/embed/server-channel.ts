@@ -1,5 +1,6 @@
 import { type Channel, type ChannelEvents, Fault, type Headers, type Listener } from "../channel/channel.js";
 import { messageOf } from "../environment.js";
+import type { Eventually } from "../eventually.js";
 import { stringifyJson } from "../json/exact.js";
 import { type Members, ownMember } from "../json/types.js";
 import type { BaseCaller } from "../policy/caller.js";
@@ -74,7 +75,7 @@ export class ServerChannel implements Channel {
     this.#transport.onmessage?.(copy, { authInfo: caller && authInfoFor(caller, copy.params?.arguments) });
   }
 
-  #receive(sent: Members, relatedId: unknown): void {
+  #receive(sent: Members, relatedId: unknown): Eventually<void> {
     const isAnswer = sent.method === undefined;
     const id = isAnswer ? sent.id : (relatedId ?? ownMember(sent.params, "progressToken"));
     const listener = this.#listeners.get(id);
@@ -84,8 +85,7 @@ export class ServerChannel implements Channel {
       if (!isAnswer) throw message;
       listener?.onFault(message);
     } else if (isAnswer) listener?.onAnswer(message);
-    else if (id === undefined) this.#events.onStray(message);
-    else listener?.onMessage(message);
+    else return id === undefined ? this.#events.onStray(message) : listener?.onMessage(message);
   }
 
   #copyOf(message: Members): Members | Fault {

@@ -1,6 +1,6 @@
 import type { BufferQuota } from "../buffers.js";
 import { Fault, noRoom } from "../channel/channel.js";
-import { jsonPieces } from "../json/exact.js";
+import { byteLengthOf, jsonPieces } from "../json/exact.js";
 import { type Members, ownMember } from "../json/types.js";
 import type { InputRequest } from "../protocol/capabilities.js";
 import { ERROR } from "../protocol/revisions.js";
@@ -28,7 +28,7 @@ const NO_ROOM = { error: { code: ERROR.internal, message: "The gateway has no ro
 
 /** About what a value takes in memory. */
 export function sizeOf(value: object): number {
-  return jsonPieces(value).reduce((sum, { length }) => sum + length, 0);
+  return byteLengthOf(jsonPieces(value));
 }
 
 /**

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BufferQuota } from "../buffers.js";
 import { Fault, type Headers } from "../channel/channel.js";
+import type { Eventually } from "../eventually.js";
 import type { Members } from "../json/types.js";
 import type { Persona } from "../policy/principals.js";
 import { type ClientCapabilities, NO_CAPABILITIES } from "../protocol/capabilities.js";
@@ -25,7 +26,7 @@ export interface Surroundings {
   readonly clientInfo: Members;
   readonly maxBytes: number;
   readonly hasCredentialPerCaller: boolean;
-  readonly redactStray: (params: Members, secrets: readonly string[]) => Members;
+  readonly redactStray: (params: Members, secrets: readonly string[], caller: string) => Eventually<Members>;
   readonly onNotice: (owner: string | undefined, method: string, params: Members) => void;
 }
 
@@ -72,10 +73,6 @@ export class Instances {
     this.#starts = new StartGate((this.#timeoutMs * 2) / 3);
   }
 
-  get isStateless(): boolean {
-    return this.eras.isStateless;
-  }
-
   /** `undefined` if the caller's values cannot stand in the command or the headers. */
   placeOf(persona: Persona): Place | undefined {
     const { transport } = this.#settings;
@@ -97,7 +94,7 @@ export class Instances {
 
   /** The caller's instance, which is opened if there is none. */
   instanceFor(caller: string, spec: InstanceSpec): Instance {
-    const isStateless = this.isStateless && !spec.prefersLegacy;
+    const isStateless = this.eras.isStateless && !spec.prefersLegacy;
     const isOwn = isStateless ? this.#surroundings.hasCredentialPerCaller : this.#settings.isolation === "caller";
     const key = isOwn ? caller + textOf(spec) : textOf(spec);
     return this.pool.find(key) ?? this.#open(key, caller, isOwn, isStateless, spec);
@@ -193,7 +190,7 @@ export class Instances {
       isExclusive: instance?.owner !== undefined,
       openChannel: (channelEvents) => this.#dialer.open(place, quotaFor, channelEvents),
       timeoutMs: this.#timeoutMs,
-      redactStray: (params) => redactStray(params, instance?.secrets ?? place.secrets),
+      redactStray: (params) => redactStray(params, instance?.secrets ?? place.secrets, holder),
     });
   }
 }

@@ -65,6 +65,8 @@ class LegacyConnection implements Connection {
   readonly #agreed: string;
   readonly #watchers = new Map<string, Set<Watcher>>();
   #latestHeaders: Headers;
+  /** Those that the upstream has not yet acknowledged. */
+  #rootsChanges = 0;
   /** The most verbose level asked for so far, as an index. The gateway filters for each call. */
   #logRank: number;
 
@@ -124,7 +126,7 @@ class LegacyConnection implements Connection {
   followLists(): void {}
 
   rootsChanged(): void {
-    if (this.#peer.options.capabilities.roots) this.#peer.notify("notifications/roots/list_changed");
+    if (this.#peer.options.capabilities.roots && this.#rootsChanges++ === 0) this.#announceRoots();
   }
 
   async close(): Promise<void> {
@@ -132,6 +134,15 @@ class LegacyConnection implements Connection {
     this.#watchers.clear();
     for (const watcher of watchers) watcher.onLost();
     await andThen(this.#peer.currentHeaders(), (current) => this.#peer.close(current));
+  }
+
+  /** One notification at a time, and one more for all the changes that came meanwhile. */
+  async #announceRoots(): Promise<void> {
+    while (this.#rootsChanges > 0) {
+      const changes = this.#rootsChanges;
+      await this.#peer.notify("notifications/roots/list_changed");
+      this.#rootsChanges -= changes;
+    }
   }
 
   #versioned(headers: Headers): Headers {

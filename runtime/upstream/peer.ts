@@ -41,7 +41,7 @@ export interface PeerOptions extends Omit<ChannelEvents, "onStray"> {
   /** For the gateway's own requests. */
   readonly timeoutMs: number;
   /** Such a message could be about any tool, so every redaction of the upstream applies. */
-  readonly redactStray: (params: Members) => Members;
+  readonly redactStray: (params: Members) => Eventually<Members>;
   /** A notification that is not about an open call. */
   readonly onNotice: (method: string, params: Members) => void;
 }
@@ -135,45 +135,47 @@ export class Peer {
     return this.channel.close(headers);
   }
 
-  receive(message: Members, conversation?: Conversation): void {
+  /** It gives a promise while a large message is redacted. */
+  receive(message: Members, conversation?: Conversation): Eventually<void> {
     const { id, method } = message;
     const given = isObject(message.params) ? withoutNulls(message.params, "data") : (message.params ?? undefined);
     const params = isObject(given) ? given : {};
     if (typeof method !== "string") return;
-    if (id !== undefined && id !== null) this.#receiveRequest({ id, method, params: given }, conversation);
-    else if (method === "notifications/cancelled") this.#withdraw(params.requestId);
+    if (id !== undefined && id !== null) return this.#receiveRequest({ id, method, params: given }, conversation);
+    if (method === "notifications/cancelled") this.#withdraw(params.requestId);
     else if (method === "notifications/resources/updated") this.onResourceUpdate?.(params);
     else if (!ABOUT_A_CALL.has(method)) this.options.onNotice(method, params);
     else if (conversation) conversation.notify(method, params);
     else if (this.options.isExclusive && method !== "notifications/progress") {
-      const [latest, redacted] = [this.#calls.findLast((call) => call.wantsLogs), this.options.redactStray(params)];
-      if (latest) latest.notify(method, redacted);
-      else this.options.onNotice(method, redacted);
+      return andThen(this.options.redactStray(params), (redacted) => {
+        const latest = this.#calls.findLast((call) => call.wantsLogs);
+        if (latest) latest.notify(method, redacted);
+        else this.options.onNotice(method, redacted);
+      });
     }
   }
 
-  #receiveRequest(message: Members, conversation: Conversation | undefined): void {
+  #receiveRequest(message: Members, conversation: Conversation | undefined): Eventually<void> {
     const { id, method } = message;
     const { capabilities, isExclusive, redactStray, ownResults } = this.options;
     const result = method === "ping" ? {} : ownMember(ownResults, method as string);
-    const isTied = conversation !== undefined && this.#calls.includes(conversation);
-    const call = isTied ? conversation : this.#carrier();
-    const hasRoom = (call?.openQuestions ?? this.#unclaimed.length) < MAX_OPEN_QUESTIONS;
-    if (!this.legacyHeaders || this.#isClosed) return;
+    const tiedTo = conversation && this.#calls.includes(conversation) ? conversation : undefined;
+    if (!this.legacyHeaders) return;
     if (result) this.#respond(id, { result });
-    else if (!canAnswer(capabilities, message) || !(isTied || isExclusive) || !hasRoom) {
-      this.#respond(id, NOT_RELAYED);
-    } else {
-      const request = {
-        id,
-        isStray: !isTied,
-        bytes: sizeOf(message),
-        method: message.method,
-        params: isTied ? message.params : message.params && redactStray(message.params),
-      };
-      if (call) call.ask(request);
-      else if (!this.#keepUnclaimed([...this.#unclaimed, request])) this.#respond(id, NOT_RELAYED);
+    else if (!canAnswer(capabilities, message) || !(tiedTo || isExclusive)) this.#respond(id, NOT_RELAYED);
+    else {
+      const redacting = tiedTo || !message.params ? message.params : redactStray(message.params);
+      return andThen(redacting, (params) =>
+        this.#relay({ id, method: message.method, params, isStray: !tiedTo, bytes: sizeOf([id, params]) }, tiedTo),
+      );
     }
+  }
+
+  #relay(request: ServerRequest, call: Conversation | undefined = this.#carrier()): void {
+    const hasRoom = (call?.openQuestions ?? this.#unclaimed.length) < MAX_OPEN_QUESTIONS;
+    if (this.#isClosed) return;
+    if (hasRoom && call) call.ask(request);
+    else if (!hasRoom || !this.#keepUnclaimed([...this.#unclaimed, request])) this.#respond(request.id, NOT_RELAYED);
   }
 
   /** False, with nothing changed, if there is no room for them. */

@@ -118,7 +118,8 @@ export class Upstreams {
       clientInfo: { name, version },
       maxBytes: limits.responseBytes,
       hasCredentialPerCaller,
-      redactStray: (params, secrets) => this.#redactor?.forUpstream(upstream, secrets)(params) ?? {},
+      redactStray: (params, secrets, caller) =>
+        this.#redactor?.forStrays(upstream, secrets, caller)(params, "params") ?? {},
       onNotice: (owner, method, params) => this.#hear({ upstream, owner, method, params }),
     };
     return new Upstream(settings, surroundings, this.#parking);

@@ -7,6 +7,7 @@ import { prompts, tools } from "./fixture.js";
 import { credentialShim, runSuite, scoredScenarios } from "./suite.js";
 
 const FIXTURE = new URL("fixture.js", import.meta.url);
+const TWO_ERA_FIXTURE = new URL("two-era-fixture.js", import.meta.url);
 
 /** Scenarios that the suite runs without scoring them, and that a gateway must get right all the same. */
 const UNSCORED = {
@@ -44,7 +45,7 @@ const idsOf = (checks) => checks.map(({ id }) => id).sort();
 
 describe.each([
   { revision: MODERN, own: "modern", eras: ["modern"] },
-  { revision: LEGACY, own: "legacy", eras: ["legacy", "modern"] },
+  { revision: LEGACY, own: "legacy", eras: ["legacy", "modern", "both"] },
 ])("the suite for $revision", ({ revision, own, eras }) => {
   const scored = scoredScenarios(revision);
   let baseline;
@@ -57,10 +58,13 @@ describe.each([
     expect(having(baseline.get(scenario), "SUCCESS")).not.toEqual([]);
   });
 
-  describe.each(eras)("through a gateway before a %s server", (era) => {
+  describe.each(eras)("through a gateway before a server whose era is %s", (era) => {
     let results;
     beforeAll(async () => {
-      results = await runSuite(await gatewayBefore(await scriptedUpstream({ era }, FIXTURE)), revision);
+      results = await runSuite(
+        await gatewayBefore(await scriptedUpstream({ era }, era === "both" ? TWO_ERA_FIXTURE : FIXTURE)),
+        revision,
+      );
     });
 
     test.each([...scored, ...UNSCORED[revision]])("%s passes every check that passes directly", (scenario) => {

@@ -2,6 +2,7 @@
 //
 // A script is a module that exports `tools`, `prompts` and `resources`: by name or URI, a definition with
 // `run(args, peer)`. `peer` hides what the eras do differently. It may also export `complete(params)`.
+// `peer.request` asks the client the older way alone, and fails in a modern call.
 import * as modern from "@modelcontextprotocol/server";
 
 const CAPABILITIES = {
@@ -48,9 +49,10 @@ function modernPeer({ mcpReq }) {
   const answers = { ...mcpReq.inputResponses, ...mcpReq.requestState() };
   return {
     signal: mcpReq.signal,
-    capabilities: mcpReq.envelope[modern.CLIENT_CAPABILITIES_META_KEY],
+    capabilities: mcpReq.envelope?.[modern.CLIENT_CAPABILITIES_META_KEY],
     notify: mcpReq.notify,
     log: (level, data) => mcpReq.log(level, data),
+    request: (request) => mcpReq.send(request),
     async ask(requests) {
       if (Object.keys(requests).every((key) => answers[key])) return answers;
       throw new Unanswered(requests, answers);
@@ -65,6 +67,7 @@ function legacyPeer({ signal, sendNotification, sendRequest }, server, { ResultS
     capabilities: server.getClientCapabilities(),
     notify: sendNotification,
     log: (level, data) => sendNotification({ method: "notifications/message", params: { level, data } }),
+    request: (request) => sendRequest(request, ResultSchema),
     ask: async (requests, options) =>
       Object.fromEntries(await Promise.all(Object.entries(requests).map((entry) => answer(entry, options)))),
   };

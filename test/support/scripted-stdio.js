@@ -7,4 +7,5 @@ const [era, script] = process.argv.slice(2);
 const build = async () => buildScripted(era, await import(script));
 
 if (era === "modern") serveStdio(build, { legacy: "reject" });
+else if (era === "both") serveStdio(build);
 else await (await build()).connect(new StdioServerTransport());

@@ -33,10 +33,31 @@ function legacyListener(script) {
   };
 }
 
+function twoEraListener(script) {
+  const [modern, legacy] = [modernListener(script), legacyListener(script)];
+  return (request, response, message) => {
+    const isModern = request.headers["mcp-method"] !== undefined;
+    return (isModern ? modern : legacy)(request, response, message);
+  };
+}
+
+/** The SDK's default: it answers the handshake too, but keeps no session. */
+function sessionlessListener(script) {
+  const handler = createMcpHandler(() => buildScripted("modern", script, handler.notify));
+  return toNodeHandler(handler);
+}
+
+const LISTENERS = {
+  modern: modernListener,
+  legacy: legacyListener,
+  both: twoEraListener,
+  sessionless: sessionlessListener,
+};
+
 /** `{ url }` or `{ command }`, to spread into a catalog's upstream. `script` is the URL of the module. */
 export async function scriptedUpstream({ era, transport = "http" }, script) {
   if (transport === "stdio") return { command: [process.execPath, PROGRAM, era, String(script)] };
-  const listener = (era === "modern" ? modernListener : legacyListener)(await import(String(script)));
+  const listener = LISTENERS[era](await import(String(script)));
   const { url } = await serve(({ request, response, body }) =>
     validateHostHeader(request.headers.host, localhostAllowedHostnames()).ok
       ? listener(request, response, body ? JSON.parse(body) : undefined)

@@ -1,6 +1,10 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BufferQuota, Buffers } from "../../runtime/buffers.ts";
 import { HttpChannel } from "../../runtime/channel/http.ts";
+import { HttpBody } from "../../runtime/channel/http-body.ts";
+import { MessageReader } from "../../runtime/channel/message-reader.ts";
+import { LongText, stringifyJson } from "../../runtime/json/exact.ts";
+import { LARGE_BYTES } from "../../runtime/json/size.ts";
 
 /** A call whose answer has come in an event stream that is still open. */
 function answeredInStream() {
@@ -32,3 +36,21 @@ test("no timer holds an answer once its stream has ended", () => {
   answeredInStream().exchange.onResponseEnd();
   expect(vi.getTimerCount()).toBe(0);
 });
+
+test.each([1, 7, 65_536])(
+  "an event's long content stays in its bytes, in chunks of %d after a byte order mark",
+  async (size) => {
+    const unit = 'aé€😀\n"';
+    const text = JSON.stringify({
+      result: { content: [{ text: unit.repeat(LARGE_BYTES / unit.length) }, { data: "é😀" }] },
+    });
+    const bytes = Buffer.from(`\uFEFFdata: ${text}\r\n\r\n`);
+    const message = await new Promise((onMessage) => {
+      const reader = new MessageReader(new BufferQuota(new Buffers(), "caller"), { pause() {}, resume() {} });
+      const body = new HttpBody("text/event-stream", bytes.length, reader, { onMessage });
+      for (let at = 0; at < bytes.length; at += size) body.write(bytes.subarray(at, at + size));
+    });
+    expect(message.result.content).toEqual([{ text: expect.any(LongText) }, { data: "é😀" }]);
+    expect(stringifyJson(message)).toBe(text);
+  },
+);
