@@ -1,0 +1,24 @@
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { expect, test } from "vitest";
+import { standInUpstream } from "../support/peers.js";
+import { serveHttp, syncSpace } from "../support/sync-space.js";
+
+test("a server of both eras is pinned at the newer, and a lock with the older stays current", async () => {
+  const build = () => {
+    const server = new McpServer({ name: "both", version: "1" });
+    server.registerTool("read", {}, () => ({ content: [] }));
+    return server;
+  };
+  const space = syncSpace({ docs: { url: await serveHttp(toNodeHandler(createMcpHandler(build))) } });
+  await space.must("sync", "catalog.yaml");
+  expect(space.pins().docs).toMatchObject({ protocol: "2026-07-28", tools: [{ name: "read" }] });
+  space.write("catalog.lock.json", space.read("catalog.lock.json").replace("2026-07-28", "2025-11-25"));
+  expect((await space.sync("--check")).status).toBe(0);
+});
+
+test("a modern server that leaves out its lists' cache hints is pinned", async () => {
+  const space = syncSpace({ docs: { url: (await standInUpstream()).url } });
+  await space.must("sync", "catalog.yaml");
+  expect(space.pins().docs.protocol).toBe("2026-07-28");
+});
