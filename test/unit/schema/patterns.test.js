@@ -1,0 +1,167 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { isUnicodePattern } from "../../../generator/model/schema/pattern-characters.ts";
+import { unicodePattern } from "../../../generator/model/schema/patterns.ts";
+import { Budget, TooCostly } from "../../../runtime/schema/budget.ts";
+import { searchByBacktracking } from "../../../runtime/schema/pattern/backtracker.ts";
+import { Pattern } from "../../../runtime/schema/pattern/pattern.ts";
+import { parsePattern } from "../../../runtime/schema/pattern/syntax.ts";
+
+const SEEDED = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 1500) };
+const words = (text) => text.trim().split(/\s+/);
+
+const ATOMS = words(String.raw`
+  a b a b c - é 😀 . \s \S \w \W \d \D \n \. \x61 \u0062 \cJ \0 [ab] [^a] [a-c\d] [^\s\S] [^] [] [\b] [\]a] [😀-😎]
+  \p{L} \P{Ll} \p{Script=Greek} \u{1F600} \ud83d\ude00 \ud83d \ude00 [\ud800-\udfff] \1 \2 \k<n>`);
+const QUANTIFIERS = words("* + ? *? +? ?? {2} {0} {1,2} {0,2}? {2,}");
+const GROUPS = words("( ( (?: (?<n> (?= (?! (?<= (?<!");
+const CHARACTERS = [..."aaabbc-1_.é😀αA] \n\r\t\b\0\u00a0\u2028\ufeff\u0085\u0663", "\ud83d", "\ude00"];
+
+function patternsOf(atoms) {
+  return fc.letrec((tie) => ({
+    atom: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(...atoms),
+      fc.tuple(fc.constantFrom(...GROUPS), tie("choice")).map(([opening, body]) => `${opening}${body})`),
+    ),
+    term: fc.oneof(
+      { weight: 3, arbitrary: tie("atom") },
+      { weight: 2, arbitrary: fc.tuple(tie("atom"), fc.constantFrom(...QUANTIFIERS)).map((pair) => pair.join("")) },
+      { weight: 1, arbitrary: fc.constantFrom("^", "$", "\\b", "\\B") },
+    ),
+    sequence: fc.array(tie("term"), { maxLength: 3 }).map((terms) => terms.join("")),
+    choice: fc.array(tie("sequence"), { minLength: 1, maxLength: 2 }).map((options) => options.join("|")),
+  })).choice;
+}
+
+const whole = (patterns) =>
+  fc.oneof(
+    patterns,
+    patterns.map((pattern) => `^(?:${pattern})$`),
+  );
+const textsOf = (characters) =>
+  fc.array(fc.string({ unit: fc.constantFrom(...characters), maxLength: 5 }), { minLength: 12, maxLength: 12 });
+
+/** V8 also tries the middle of a surrogate pair, which the standard does not. */
+function nativeTest(source, text) {
+  const expression = new RegExp(source, "uy");
+  return ["", ...text].some((_, count, all) => {
+    expression.lastIndex = all.slice(0, count + 1).join("").length;
+    return expression.test(text);
+  });
+}
+
+test("both engines agree with the native one", () => {
+  const agrees = (source, texts) => {
+    const [pattern, term] = [new Pattern(source), parsePattern(source)];
+    const wanted = texts.map((text) => nativeTest(source, text));
+    expect(texts.map((text) => pattern.test(text))).toEqual(wanted);
+    expect(texts.map((text) => searchByBacktracking(term, text, new Budget(text)))).toEqual(wanted);
+  };
+  fc.assert(fc.property(whole(patternsOf(ATOMS)).filter(isUnicodePattern), textsOf(CHARACTERS), agrees), SEEDED);
+});
+
+test("backreferences agree with the native engine", () => {
+  const patterns = whole(patternsOf(words(String.raw`a b . (a) (b*) (.) (a|b) \1 \1 \2`))).filter(
+    (source) => /\\\d/.test(source) && isUnicodePattern(source),
+  );
+  const agrees = (source, texts) => {
+    const pattern = new Pattern(source);
+    expect(texts.map((text) => pattern.test(text))).toEqual(texts.map((text) => nativeTest(source, text)));
+  };
+  fc.assert(fc.property(patterns, textsOf(["a", "b"]), agrees), SEEDED);
+});
+
+test("a pattern that is valid only without the u flag keeps the meaning that it has there", () => {
+  const atoms = words(String.raw`
+    a b 1 . \w \_ \- \: \@ \" \e \y \x \u \c \k \k<n> \8 \1 \2 \01 \18 \141 { } ] {a} {1 [\w-.] [.-\d] [\d-\w-a] [a\_-b] [+-/]
+    [--a] [a-] [\1] [\B] [^\:] [[] [a^]`);
+  const isValid = (source) => {
+    try {
+      return !new RegExp(source).unicode;
+    } catch {
+      return false;
+    }
+  };
+  const agrees = (source, texts) => {
+    const pattern = new Pattern(unicodePattern(source));
+    expect(texts.map((text) => pattern.test(text))).toEqual(texts.map((text) => new RegExp(source).test(text)));
+  };
+  // `\u{2}` and `\x{2}` are read as other engines read them.
+  const patterns = whole(patternsOf(atoms)).filter((source) => isValid(source) && !/\\[ux]\{/.test(source));
+  fc.assert(fc.property(patterns, textsOf([...'ab1_-:@".,exuck8B{}][^\\\x01']), agrees), SEEDED);
+});
+
+test.each([
+  ["^\\S+$", "one", "two\u00a0words"],
+  ["^\\s$", "\ufeff", "\u0085"],
+  ["^.$", "😀", "\u2028"],
+  ["^a$", "a", "a\n"],
+  ["^\\d\\w$", "1a", "٣é"],
+  ["\\ude00", "\ude00", "😀"],
+  ["^.{1,4096}$", "a".repeat(4096), "a".repeat(4097)],
+  ["^[\\s\\S]{1,100000}$", "a".repeat(100_000), "a".repeat(100_001)],
+  ["^[\\p{L}\\_]+$", "é_", "p{L}"],
+  ["(?i)^straße[a-c]$", "STRAßEB", "straßed"],
+  ["^(?i:a)b$", "Ab", "AB"],
+  ["(?i)^[^k]$", "a", "K"],
+  ["^(?i)a(?-i)b$", "Ab", "aB"],
+  ["(?s)^a.b$", "a\nb", "ab"],
+  ["(?m)^b$", "a\nb\nc", "ab"],
+  ["(?x) ^ a + # letters\n \\ b $", "aa b", "aab"],
+  ["\\A(?P<word>\\w+)-(?P=word)\\Z", "ab-ab", "ab-ba"],
+  ["^a(?#note)b{,2}\\z", "abb", "abbb"],
+  ["^[[:alpha:][:^print:]]+$", "a\né", "a1"],
+  ["^\\pL\\p{Greek}\\p{^Greek}\\p{Alnum}$", "aαa1", "aαα1"],
+  ["^\\Qa.b\\E\\x{1F600}$", "a.b😀", "axb😀"],
+  ["^[^]]+$", "ab", "a]"],
+])("%j", (source, fitting, other) => {
+  const pattern = new Pattern(unicodePattern(source));
+  expect([pattern.test(fitting), pattern.test(other)]).toEqual([true, false]);
+});
+
+test.each(words(String.raw`( a) [a *a a\ [b-a] a{2,1} a++ (?>a) \p{Nothing} [[:none:]] (?P<a>x)(?P=b) \x{110000}`))(
+  "%s is no pattern",
+  (source) => expect(unicodePattern(source)).toBeUndefined(),
+);
+
+test("Zod's patterns agree with the native engine", () => {
+  const formats = [z.email(), z.uuid(), z.ipv6(), z.hostname(), z.base64(), z.iso.duration(), z.iso.datetime()];
+  const texts = words(`a.b@example.com .a@example.com a..b@example.com 123e4567-e89b-42d3-a456-426614174000 2001:db8::1
+    example.com -a.com c2FtcGxl P1DT2H P1W2D 2024-02-29T12:00:00Z 2023-02-29T12:00:00Z`);
+  for (const source of formats.map((format) => z.toJSONSchema(format).pattern)) {
+    const pattern = new Pattern(unicodePattern(source));
+    const wanted = texts.filter((text) => new RegExp(source).test(text));
+    expect(wanted).not.toEqual([]);
+    expect(texts.filter((text) => pattern.test(text))).toEqual(wanted);
+  }
+});
+
+describe("on a long text", () => {
+  const long = "a".repeat(50_000);
+
+  test.each([
+    ["^(a+)+$", false],
+    ["^(?=a)(a|aa)+$", false],
+    ["(?=(a*)*b)", false],
+    ["(?<=^(a+)+)!", true],
+    ["^(?:(?!.*b).)*$", true],
+    ["\\w+@", false],
+  ])("%s needs no more steps than on a short one", (source, matches) => {
+    const stepsFor = (text) => {
+      let steps = 0;
+      expect(new Pattern(source).test(`${text}!`, { spend: (more) => (steps += more) })).toBe(matches);
+      return steps;
+    };
+    expect(stepsFor(long)).toBe(stepsFor("a".repeat(10)));
+  });
+
+  test("a backreference is matched while its cost is in proportion", () => {
+    expect(new Pattern(String.raw`^(["'])(?:\\.|[^\\])*\1$`).test(`"${long.repeat(4)}"`)).toBe(true);
+  });
+
+  test("a backreference that backtracks without end is given up", () => {
+    expect(() => new Pattern("^(a+)+\\1$").test(`${"a".repeat(50)}!`)).toThrow(TooCostly);
+  });
+});
