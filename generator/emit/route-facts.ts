@@ -1,9 +1,8 @@
-import { digestOf } from "../../runtime/json/canonical.js";
 import { isObject } from "../../runtime/json/types.js";
 import { EACH, type Step } from "../../runtime/policy/paths.js";
 import type { CallMethod, GuardedRoute } from "../../runtime/policy/routes.js";
-import { schemaMeaning } from "../../runtime/policy/schema-meaning.js";
 import { SchemaView } from "../../runtime/policy/schema-view.js";
+import { schemaDigest } from "../../runtime/schema/digest.js";
 import { valueChecksOf } from "../model/check-tree.js";
 import type { GuardedItem, ItemKind, Operator, ValueCheck } from "../model/policy.js";
 import type { ArgPath, Operand } from "../model/values.js";
@@ -30,7 +29,7 @@ export function routeFacts(item: GuardedItem): RouteFacts {
     upstreamName: item.upstreamName,
     scopes: policy.scopes.map(({ name }) => name),
     hasChecks: checks.length > 0,
-    pinnedSchema: item.pinned && item.kind === "tool" ? digestOf(schemaMeaning(item.inputSchema)) : undefined,
+    pinnedSchema: item.pinned && item.kind === "tool" ? schemaDigest(item.writtenSchema) : undefined,
     guardedPaths: unlessEmpty(guardedPaths(item, checks)),
     comparesNumbers: checks.some(({ operator }) => mayCompareNumbers(operator)) || undefined,
     fills: unlessEmpty(policy.set.map(({ name }) => name)),

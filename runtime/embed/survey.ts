@@ -1,9 +1,8 @@
 import { SetupError } from "../environment.js";
-import { digestOf } from "../json/canonical.js";
 import type { Members } from "../json/types.js";
 import type { GuardedRoute } from "../policy/routes.js";
-import { schemaMeaning } from "../policy/schema-meaning.js";
 import { ERROR, LATEST_LEGACY } from "../protocol/revisions.js";
+import { schemaDigest } from "../schema/digest.js";
 import { ServerChannel } from "./server-channel.js";
 import type { SdkServer } from "./types.js";
 
@@ -59,7 +58,7 @@ export function checkTools(upstream: string, lists: OwnLists, routes: readonly G
   for (const { upstreamName, pinnedSchema } of routes) {
     const name = JSON.stringify(upstreamName);
     if (!offered.has(upstreamName)) problems.push(`${name} has a policy, but is not registered.`);
-    else if (pinnedSchema && pinnedSchema !== digestOf(schemaMeaning(offered.get(upstreamName) as never)))
+    else if (pinnedSchema && pinnedSchema !== schemaDigest(offered.get(upstreamName)))
       problems.push(`${name} has another input schema than the pinned one. Sync, and generate again.`);
   }
   if (problems.length > 0)

@@ -11,7 +11,7 @@ const SCHEMAS_BY_NAME = new Set([
 ]);
 const DATA = new Set(["const", "default", "enum", "dependentRequired"]);
 
-/** A JSON Schema without its prose, and with `required` sorted: what drift and the policy version compare. */
+/** A JSON Schema without its prose, and with `required` sorted: what the policy version covers, so it must not change. */
 export function schemaMeaning(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(schemaMeaning);
   if (!isObject(schema)) return schema;

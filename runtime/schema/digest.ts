@@ -1,7 +1,5 @@
 import { canonicalJson, digestOf } from "../json/canonical.js";
-import { stringifyJson } from "../json/exact.js";
 import { isObject, type Members } from "../json/types.js";
-import { schemaMeaning } from "../policy/schema-meaning.js";
 import { CONSTRAINTS, HINTS, holdsSchemas, PROSE } from "./keywords.js";
 import { normalizeSchema } from "./normalize.js";
 import { listOf, membersOf, resolveReference, subschemasOf } from "./subschemas.js";
@@ -138,11 +136,10 @@ function digestWith(written: unknown, notes: readonly string[]): string {
 
 /** What drift compares. It is the same for schemas that differ only in prose, in notes or in spelling. */
 export function schemaDigest(written: unknown): string {
-  return digestOf(schemaMeaning(JSON.parse(stringifyJson(written))));
+  return digestWith(written, HINTS);
 }
 
-/** Whether two schemas differ only in spelling. Prose counts, since a model reads it. */
+/** Whether two schemas differ only in spelling. Prose counts, since a model reads it, and so does all that drift sees. */
 export function isSameSchema(left: unknown, right: unknown): boolean {
-  const notes = [...HINTS, ...PROSE];
-  return digestWith(left, notes) === digestWith(right, notes);
+  return [HINTS, [...HINTS, ...PROSE]].every((notes) => digestWith(left, notes) === digestWith(right, notes));
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { eventually, startGateway, tool } from "../support/gateway.js";
 import { ERAS } from "../support/sdk-clients.js";
@@ -45,6 +46,16 @@ describe.each(ERAS)("a %s upstream", (era) => {
     expect((await call("added", {})).error.code).toBe(-32602);
   });
 
+  test("that spells the same schema another way is served", async () => {
+    const inputSchema = {
+      $schema: "http://json-schema.org/draft-04/schema#",
+      properties: { a: { $ref: "#/definitions/text", required: true }, b: { type: ["string"], "x-order": 2 } },
+      required: ["b"],
+      definitions: { text: { type: "string", nullable: false } },
+    };
+    expect(await (await start(era, [{ ...READ, inputSchema }])).read()).toBe("served");
+  });
+
   test("is compared again after five minutes, and is served again once it matches", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     const { read, upstream } = await start(era, [READ]);
@@ -78,7 +89,8 @@ describe.each(ERAS)("a %s upstream", (era) => {
       "served",
     ],
     ["writes an empty cursor for none", () => ({ tools: [READ], nextCursor: "" }), "served"],
-    ["never ends", () => ({ tools: [READ], nextCursor: "again" }), "upstream_invalid"],
+    ["repeats its last page", () => ({ tools: [READ], nextCursor: "again" }), "served"],
+    ["never ends", () => ({ tools: [READ], nextCursor: randomUUID().repeat(50_000) }), "upstream_invalid"],
   ])("whose list %s", async (_, page, outcome) => {
     const { read, upstream } = await start(era, []);
     upstream.on["tools/list"] = ({ answer, message }) => answer(page(message.params.cursor));

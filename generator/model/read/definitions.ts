@@ -115,8 +115,8 @@ function promptSchema(prompt: JsonObject): JsonObject {
 
 type Description = Pick<
   GuardedItem,
-  "description" | "inputSchema" | "validationSchema" | "listing" | "pinned" | "paramHeaders"
-> & { readonly writtenSchema: JsonValue };
+  "description" | "writtenSchema" | "inputSchema" | "validationSchema" | "listing" | "pinned" | "paramHeaders"
+>;
 
 /** What clients are told of an item, and what their calls must fit. */
 export function describe(
@@ -134,7 +134,7 @@ export function describe(
   return {
     description: typeof listed.description === "string" ? listed.description : undefined,
     writtenSchema: written,
-    inputSchema: membersOf(written),
+    inputSchema: input,
     validationSchema: closedSchema(listedSchema(input, owned), owned),
     listing: listings[kind](),
     pinned,
@@ -152,5 +152,3 @@ function listedTool(name: string, listed: JsonObject, schema: JsonObject, effect
     annotations: { ...membersOf(annotations), ...hints },
   };
 }
-
-export { templateListing as withoutNulls } from "../schema/listings.js";

@@ -1,6 +1,4 @@
 // Schemas as the official clients take them. One that they refuse fails a whole list, or every call of its tool.
-import { createRequire } from "node:module";
-import type { Ajv, Options } from "ajv";
 import { canonicalJson } from "../../../runtime/json/canonical.js";
 import { isObject, type JsonObject, type JsonValue } from "../../../runtime/json/types.js";
 import { LATEST_DIALECT } from "../../../runtime/schema/keywords.js";
@@ -44,9 +42,11 @@ export function clientInputSchema(listed: JsonObject): JsonObject {
   return withObjectProperties(schema);
 }
 
-interface ClientAjv {
-  readonly Ajv: new (options: Options) => Ajv;
-  addFormats(ajv: Ajv): Ajv;
+/** The clients' validators know `formatMinimum` and its like, and take them only for dates and times. */
+function hasUnusableLimit(schema: JsonObject): boolean {
+  const limits = Object.keys(schema).filter((keyword) => /^format(Exclusive)?M(in|ax)imum$/.test(keyword));
+  const isOrdered = ["date", "time", "date-time"].some((format) => format === schema.format);
+  return limits.some((keyword) => !isOrdered || typeof schema[keyword] !== "string");
 }
 
 /** Why a client would refuse an output schema. The older one reads every dialect as draft-07. */
@@ -61,13 +61,9 @@ function refusalOf(schema: JsonObject): string | undefined {
   if (isPlain(subschemas)) return undefined;
   if (![schema.required ?? []].flat().every((name) => typeof name === "string"))
     return "required holds more than names";
-  // Loaded here, since most output schemas are plain.
-  const client: ClientAjv = createRequire(import.meta.url)("@modelcontextprotocol/client/validators/ajv");
-  const older = new client.Ajv({ strict: false, validateSchema: false, meta: false, logger: false });
-  client.addFormats(older);
+  if (subschemas.some((each) => hasUnusableLimit(membersOf(each.schema)))) return "it limits a format with no order";
   try {
-    older.compile(schema);
-    if (dialect !== "draft-07") createAjv(dialect).compile(schema);
+    for (const each of new Set(["draft-07", dialect] as const)) createAjv(each).compile(schema);
     return undefined;
   } catch (error) {
     return printable(messageOf(error));
