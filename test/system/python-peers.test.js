@@ -103,7 +103,7 @@ describe.each([
       expect(result.isError, text).toBe(false);
       return result.structuredContent;
     };
-    const placed = { tenant: "acme", lines: [{ ...LINE, quantity: 1 }], priority: "high", note: null };
+    const placed = { tenant: "acme", total: 19.99, delivery: ORDER.delivery, priority: "high", note: null };
     expect(await structured("place", { ...ORDER, priority: "high" })).toEqual(placed);
     const where = { field: null, any_of: [{ field: "a", any_of: [{ field: "b", any_of: [] }] }] };
     expect(await structured("search", { where })).toEqual(where);

@@ -40,7 +40,8 @@ class Post(BaseModel):
 
 class Order(BaseModel):
     tenant: str
-    lines: list[Line]
+    total: float
+    delivery: Pickup | Post
     priority: Priority
     note: str | None
 
@@ -64,7 +65,8 @@ def place(
     note: str | None = None,
 ) -> Order:
     """Places an order."""
-    return Order(tenant=tenant, lines=lines, priority=priority, note=note)
+    total = sum(line.price * line.quantity for line in lines)
+    return Order(tenant=tenant, total=total, delivery=delivery, priority=priority, note=note)
 
 
 @server.tool
