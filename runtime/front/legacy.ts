@@ -22,8 +22,6 @@ import type { Sessions } from "./sessions.js";
 import { announceLists, type Stream, type Streams } from "./streams.js";
 import { detached } from "./subscriptions.js";
 
-export { SESSION_HEADER };
-
 const FOLLOWING: RpcRequest = {
   kind: "request",
   id: 0,

@@ -47,6 +47,7 @@ test.each([
   ["an unknown revision", { headers: { "mcp-protocol-version": "2099-01-01" } }, 400, -32022],
   ["a modern revision beside an older one", { headers: { "mcp-protocol-version": [LEGACY, MODERN] } }, 400, -32020],
   ["two sessions", { headers: { "mcp-session-id": ["one", "another"] } }, 400, -32600],
+  ["a second media type", { headers: { "content-type": ["application/json", "text/plain"] } }, 415, -32600],
   ["a null id", { edit: (body) => body.replace(/"id":\d+/, '"id":null') }, 400, -32600],
   ["a repeated key", { edit: (body) => body.replace('"params"', '"params":null,"params"') }, 400, -32600],
   ["params in a list", { edit: (body) => body.replace(/"params":(.*)}$/, '"params":[$1]}') }, 400, -32600],

@@ -45,6 +45,8 @@ test.each([
     () => ({ accept }),
   ]),
   ["a charset", () => ({ "content-type": 'Application/JSON; charset="UTF-8"' })],
+  ["its Content-Type twice", () => ({ "content-type": ["application/json", "application/json"] })],
+  ["its Content-Type joined to itself", () => ({ "content-type": "application/json, application/json" })],
 ])("a call with %s is decided as any other", async (_, headersFor) => {
   const session = await gateway.session();
   const options = { headers: headersFor(session.id) };
@@ -56,7 +58,7 @@ test.each([
   { params: null },
   { params: [] },
   { params: { _meta: null, cursor: null } },
-  { params: { _meta: [] } },
+  { params: { _meta: [], cursor: "" } },
   { params: { _meta: { progressToken: null } } },
   { result: null, error: null },
 ])("a list with %j is served", async (members) => {
@@ -64,8 +66,13 @@ test.each([
   expect(result.tools).toHaveLength(3);
 });
 
-test.each([null, undefined])("a call with arguments: %s has none", async (args) => {
+test.each([[null], [undefined], [[]], [""]])("a call with arguments: %j has none", async (args) => {
   expect((await (await gateway.session()).call("plain", args)).content).toBe("{}");
+});
+
+test("a body may start with a byte order mark", async () => {
+  const edit = (body) => `\ufeff${body}`;
+  expect((await (await gateway.session()).call("read", ACME, { edit })).content).toBe(JSON.stringify(ACME));
 });
 
 test.each([
