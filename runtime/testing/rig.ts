@@ -24,6 +24,8 @@ export type EntryPoint = (rig: Rig, definition: Definition) => Promise<StartedGa
 
 export const inProcess: EntryPoint = async (rig, definition) => {
   const gateway = await openGateway(withStandIns(definition, rig), rig.options);
+  // Such refusals are recorded up to a rate, which thousands of cases would have to wait for.
+  gateway.services.audit.admitsAnonymous = () => true;
   return {
     port: (await gateway.listen(ANY_PORT)).port,
     reload: (next) => gateway.reload(withStandIns(next, rig)),

@@ -12,6 +12,12 @@ const refusedFor =
   (test: CaseTest): boolean =>
     test.case.expect.reason === reason;
 
+/** Whether a case's header holds the name in an entry of `origins` or `hosts`, on whichever port. */
+function sends(header: string, entry: string): Mutant["isLikely"] {
+  const name = entry.replace(/^.*\*(?=\.)|:[\d*]+$|\*$/g, "");
+  return (test) => test.case.headers?.[header]?.includes(name) === true;
+}
+
 function* sourceMutants(reader: Reader, edge: readonly CaseTest[]): Generator<Mutant> {
   const { gateway } = reader.model;
   const sending = (header: string): CaseTest[] => edge.filter((test) => test.case.headers?.[header]);
@@ -22,14 +28,14 @@ function* sourceMutants(reader: Reader, edge: readonly CaseTest[]): Generator<Mu
       ...base,
       description: `without the origin ${quote(rule)}`,
       alteration: changingEdge(({ origins }) => ({ origins: origins.toSpliced(index, 1) })),
-      isLikely: refusedFor(undefined),
+      isLikely: sends("origin", rule),
     };
     if (rule.includes("*") || !rule.startsWith("http")) continue;
     yield {
       ...base,
       description: `with the origin ${quote(rule)} on any port`,
       alteration: changingEdge(({ origins }) => ({ origins: origins.with(index, rule.replace(/(:\d+)?$/, ":*")) })),
-      isLikely: refusedFor("origin_denied"),
+      isLikely: sends("origin", rule),
     };
   }
   for (const [index, rule] of entriesToMutate(gateway.hosts.map((host) => reader.text(host)))) {
@@ -40,7 +46,7 @@ function* sourceMutants(reader: Reader, edge: readonly CaseTest[]): Generator<Mu
       mustMatter: false,
       alteration: changingEdge(({ hosts }) => ({ hosts: hosts.toSpliced(index, 1) })),
       tests: sending("host"),
-      isLikely: refusedFor(undefined),
+      isLikely: sends("host", rule),
     };
   }
 }
