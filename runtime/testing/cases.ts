@@ -37,6 +37,8 @@ export interface Expectation {
   readonly rules?: readonly string[];
   /** The sentences that the user is asked. */
   readonly asks?: readonly string[];
+  /** The arguments that the record names as mended. */
+  readonly mended?: readonly string[];
   /** Who consented. */
   readonly confirmation?: "user" | "preapproved";
   /** The members of `returns` that must not reach the client as they are. */

@@ -72,7 +72,7 @@ function actualReply(reply: Reply): string {
 
 function expectedAccount(testCase: Case, policyVersion: string): Account {
   const { caller, args = {} } = testCase;
-  const { decision, reason, rule, rules, asks, confirmation, redacts, forwards } = testCase.expect;
+  const { decision, reason, rule, rules, asks, confirmation, redacts, forwards, mended } = testCase.expect;
   const { method, name } = targetOf(testCase);
   const { adding, ...sent } = forwards ?? {};
   const forwarded = forwards && { ...sent, args: { ...args, ...adding } };
@@ -82,7 +82,7 @@ function expectedAccount(testCase: Case, policyVersion: string): Account {
     ? {}
     : { ...who, ...(reason !== "header_mismatch" && { method, name: name.slice(0, 64) }) };
   const isAnswered = confirmation === "user" || reason === "confirmation_declined";
-  const record = { count: isAnswered ? 2 : 1, policyVersion, ...known };
+  const record = { count: isAnswered ? 2 : 1, policyVersion, ...known, ...(mended && { mended: mended.toSorted() }) };
   return {
     decision,
     reason,
@@ -108,6 +108,7 @@ function actualAccount({ reply, records, calls }: Observation, { expect, returns
     ...principal,
     method,
     name: name?.slice(0, 64),
+    mended: records.at(-1)?.mended?.toSorted(),
   };
   return {
     decision,

@@ -1,6 +1,8 @@
 import type { Demands } from "../../model/policy.js";
 import { attributesIn } from "../../model/verify/judge.js";
 import type { CallSpace } from "../calls/call-space.js";
+import { twinOf } from "../calls/callers.js";
+import { UNNAMED } from "../calls/sloppy.js";
 import type { Call } from "../reading/judge.js";
 import { ArgumentSpace } from "../values/argument-space.js";
 import { altered, type CaseTest, consentedTestOf, testOf } from "./test.js";
@@ -67,13 +69,14 @@ export function* ownedArgumentTests(space: CallSpace, call: Call): Generator<Cas
       if (lacking) yield testOf(reader, lacking, `the caller has no \`${name}\``, id);
     }
   }
-  const unnamed = withUnnamedArgument(space, call);
+  const strict = reader.isLenient(call.caller) ? { ...call, caller: twinOf(reader, call.caller, true) } : call;
+  const unnamed = withUnnamedArgument(space, strict);
   if (unnamed) yield testOf(reader, unnamed, "it sends an argument that is not named", SCHEMA_RULE);
 }
 
 /** The call with an argument that the schema does not name, unless the schema takes any. */
 export function withUnnamedArgument(space: CallSpace, call: Call): Call | undefined {
-  const [name, isResource] = ["not_in_the_schema", call.kind === "resource"];
-  const changed = space.withArgument(call, [name], "sample");
-  return !isResource && space.arguments.faultsOf(changed.args).some(([step]) => step === name) ? changed : undefined;
+  if (call.kind === "resource") return undefined;
+  const changed = space.withArgument(call, [UNNAMED], "sample");
+  return space.arguments.faultsOf(changed.args).some(([step]) => step === UNNAMED) ? changed : undefined;
 }

@@ -1,7 +1,9 @@
 import { callerFrom, syntheticCaller } from "../calls/callers.js";
 import { issuerOf } from "../calls/tokens.js";
+import { defined } from "../probes/probe.js";
 import type { Caller, Reader } from "../reading/reader.js";
 import { credentialTests } from "./credentials.js";
+import { leniencyByClient } from "./lenient.js";
 import { headerTests, unknownNameTests } from "./routing.js";
 import { hostTests, originTests } from "./sources.js";
 import { type CaseTest, type Group, isCase, testOf } from "./test.js";
@@ -19,6 +21,7 @@ function firstAllowed(groups: readonly Group[]): Map<string, CaseTest> {
 
 export function edgeGroups(reader: Reader, declared: readonly Caller[], itemGroups: readonly Group[]): Group[] {
   const allowed = firstAllowed(itemGroups);
+  const leniency = leniencyByClient(reader, itemGroups);
   const real = declared
     .filter(({ roles }) => roles.length === 0)
     .map((caller) => (issuerOf(reader, caller.client) ? caller : callerFrom(reader, { client: caller.client })));
@@ -33,7 +36,7 @@ export function edgeGroups(reader: Reader, declared: readonly Caller[], itemGrou
     ...real.map((caller) => ({
       title: `the client ${caller.client}`,
       at: reader.model.clients.get(caller.client)?.at,
-      tests: [...credentialTests(reader, baseOf(caller))],
+      tests: [...credentialTests(reader, baseOf(caller)), ...defined([leniency.get(caller.client)])],
     })),
     { title: "routing headers", at, tests: [...headerTests(baseOf(anyone))] },
     { title: "names that are not in the catalog", at, tests: [...unknownNameTests(reader, anyone)] },

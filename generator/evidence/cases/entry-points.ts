@@ -27,7 +27,8 @@ export function entryPointTests(model: Model, { env, suites }: Plan): EntryPoint
       const { caller, expect } = testCase;
       const { method, name } = targetOf(testCase);
       const outcome = [expect.decision, expect.reason, expect.confirmation, expect.redacts !== undefined];
-      const key = JSON.stringify([item?.upstream, method, caller.token !== undefined, outcome]);
+      const forms = [caller.token, testCase.sends].map((form) => form !== undefined);
+      const key = JSON.stringify([item?.upstream, method, forms, outcome]);
       if (caller.synthetic || chosen.has(key)) continue;
       // A protected server knows only its own upstream's entries.
       const upstream = item && reader.find(item.kind, name) === item ? item.upstream : undefined;

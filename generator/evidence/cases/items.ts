@@ -10,6 +10,7 @@ import type { Caller, Reader } from "../reading/reader.js";
 import { ambiguousArgumentTests } from "./ambiguous-arguments.js";
 import { consentTests, impliedScopeTests, lackingScopeTests, ownedArgumentTests } from "./demands.js";
 import { roleHolders, severalRolesTests, uriTests } from "./grants.js";
+import { lenientTests } from "./lenient.js";
 import { redactionTests } from "./redactions.js";
 import { misdirectedTests } from "./routing.js";
 import { altered, type CaseTest, isCase, type Test, testOf } from "./test.js";
@@ -102,6 +103,8 @@ function* allTests(space: CallSpace, declared: readonly Caller[]): Generator<Tes
   if (!isWithheld) yield testOf(reader, { ...lead, caller: twinOf(reader, lead.caller, false) });
   yield* severalRolesTests(space, allowed);
   yield* ruleTests(space, lead);
+  const lenient = allowed.find(({ caller }) => reader.isLenient(caller));
+  if (lenient) yield* lenientTests(space, lenient);
   const real = allowed.find(({ caller }) => presented(reader, caller).token) ?? lead;
   yield* misdirectedTests(reader, item, testOf(reader, real));
 }

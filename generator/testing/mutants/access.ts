@@ -2,6 +2,7 @@ import type { GrantSettings } from "../../../runtime/settings.js";
 import { quote } from "../../diagnostics/wording.js";
 import { implication } from "../../evidence/cases/demands.js";
 import { rulesAbout } from "../../evidence/cases/grants.js";
+import { LENIENT_RULE } from "../../evidence/cases/lenient.js";
 import type { CaseTest } from "../../evidence/cases/test.js";
 import type { Reader } from "../../evidence/reading/reader.js";
 import type { Grants } from "../../model/model.js";
@@ -80,6 +81,24 @@ export function* consentMutants({ model }: Reader, item: GuardedItem, tests: rea
       mustMatter: false,
       alteration: regranting("clients", client, () => ({ preapproved: [] })),
       isLikely: (test) => test.case.expect.confirmation === "preapproved",
+    };
+  }
+}
+
+/** Each client's `lenient` turned the other way, if it can call anything whose arguments can be mended. */
+export function* leniencyMutants({ model }: Reader, edge: readonly CaseTest[]): Generator<Mutant> {
+  for (const test of edge.filter(({ about }) => about === LENIENT_RULE)) {
+    const name = test.case.caller.client;
+    const client = model.clients.get(name);
+    if (!client) continue;
+    yield {
+      at: client.at,
+      rule: LENIENT_RULE,
+      description: `with the client ${quote(name)} ${client.lenient ? "not" : "made"} lenient`,
+      mustMatter: true,
+      alteration: regranting("clients", name, () => ({ lenient: !client.lenient })),
+      tests: [test],
+      isLikely: () => true,
     };
   }
 }

@@ -3,7 +3,7 @@ import type { Members } from "../../../runtime/json/types.js";
 import * as kit from "../../../runtime/kit.js";
 import type { GuardedRoute, PolicyFunction, Route } from "../../../runtime/policy/routes.js";
 import * as regexKit from "../../../runtime/regex-kit.js";
-import type { EdgeSettings, GrantSettings, IssuerSettings } from "../../../runtime/settings.js";
+import type { ClientSettings, EdgeSettings, GrantSettings, IssuerSettings } from "../../../runtime/settings.js";
 import type { Alteration } from "../../../runtime/testing/harness.js";
 import { policyBody } from "../../emit/policy/body.js";
 import { METHODS, routeFacts } from "../../emit/route-facts.js";
@@ -46,7 +46,7 @@ export function liftingDenial(item: DeniedItem): Alteration {
 export function regranting(
   holders: "clients" | "roles",
   name: string | undefined,
-  change: (grants: GrantSettings) => GrantSettings & { readonly preapproved?: readonly string[] },
+  change: (grants: GrantSettings) => Partial<Omit<ClientSettings, "name">>,
 ): Alteration {
   return (definition) => {
     const changed = definition.access[holders].map((holder) =>

@@ -13,6 +13,7 @@ import {
   denialMutant,
   grantMutants,
   implicationMutants,
+  leniencyMutants,
   resourceGrantMutants,
   type TestsByItem,
 } from "./access.js";
@@ -66,6 +67,7 @@ function* credentialMutants({ model }: Reader, testsByItem: TestsByItem): Genera
 /** Every rule of a catalog, removed or weakened one at a time. */
 export function* mutantsOf(reader: Reader, testsByItem: TestsByItem, edge: readonly CaseTest[]): Generator<Mutant> {
   yield* edgeMutants(reader, edge);
+  yield* leniencyMutants(reader, edge);
   for (const item of reader.model.items) {
     const tests = testsByItem.get(item) ?? [];
     if (!item.policy) yield denialMutant(item, tests);

@@ -1,0 +1,58 @@
+import { CallSpace } from "../calls/call-space.js";
+import { describeCaller } from "../calls/callers.js";
+import { mendableSlips, type Slip, unmendableSlips, withTypedArgument } from "../calls/sloppy.js";
+import { checkVariations } from "../calls/variations.js";
+import type { Call } from "../reading/judge.js";
+import type { Reader } from "../reading/reader.js";
+import { altered, type CaseTest, type Group, isCase, testOf } from "./test.js";
+
+export const LENIENT_RULE = "lenient";
+
+const sendsOf = ({ call, changes }: Slip): string => JSON.stringify({ ...call.args, ...changes });
+
+function refusedTest(reader: Reader, slip: Slip): CaseTest {
+  const title = `${describeCaller(reader, slip.call.caller)} is refused when it sends ${slip.label}`;
+  return altered(testOf(reader, slip.call), title, { sends: sendsOf(slip) }, "invalid_arguments");
+}
+
+/** The call is decided, and reaches the upstream, as if it had been sent well. */
+function mendedTest(reader: Reader, slip: Slip): CaseTest {
+  const { title, case: testCase } = testOf(reader, slip.call, `it sends ${slip.label}`);
+  const expect = { ...testCase.expect, mended: Object.keys(slip.changes) };
+  return { title, case: { ...testCase, sends: sendsOf(slip), expect } };
+}
+
+/** For a lenient client's allowed call: each slip that is mended, each that is not, and each check after mending. */
+export function* lenientTests(space: CallSpace, allowed: Call): Generator<CaseTest> {
+  const { reader, item } = space;
+  const typed = withTypedArgument(space, allowed);
+  for (const slip of mendableSlips(space, typed)) yield mendedTest(reader, slip);
+  for (const slip of unmendableSlips(space, typed)) yield refusedTest(reader, slip);
+  for (const check of item.policy.checks) {
+    for (const { call, label } of checkVariations(space, allowed, check, undefined, false)) {
+      if (!reader.isLenient(call.caller) || space.judge(call).rule !== check.id) continue;
+      const [slip] = mendableSlips(space, call);
+      if (slip) yield mendedTest(reader, { ...slip, label: `${slip.label}, and ${label}` });
+      break;
+    }
+  }
+}
+
+/** For each client, its first call that passes with a slip if the client is lenient, and is refused if it is not. */
+export function leniencyByClient(reader: Reader, groups: readonly Group[]): Map<string, CaseTest> {
+  const found = new Map<string, CaseTest>();
+  for (const { item, tests } of groups) {
+    if (!item?.policy || found.size === reader.model.clients.size) continue;
+    const space = new CallSpace(reader, item);
+    for (const {
+      call,
+      case: { caller, expect },
+    } of tests.filter(isCase)) {
+      if (!call || caller.synthetic || expect.decision === "deny" || found.has(caller.client)) continue;
+      const slip = mendableSlips(space, call).at(-1);
+      const test = slip && (reader.isLenient(call.caller) ? mendedTest : refusedTest)(reader, slip);
+      if (test) found.set(caller.client, { ...test, about: LENIENT_RULE });
+    }
+  }
+  return found;
+}
