@@ -51,6 +51,7 @@ async function findKiller(
   const likely = mutant.tests.filter(mutant.isLikely);
   const from = lastKiller ? Math.max(0, likely.indexOf(lastKiller)) : 0;
   for (const test of new Set([...likely.slice(from), ...likely, ...mutant.tests])) {
+    if (mutant.cannotNotice?.(test)) continue;
     const { expected, actual } = await harness.run(test.case, mutant.alteration);
     if (actual.decision === undefined)
       throw new Error(`The gateway failed on ${mutant.item} ${mutant.description}: ${actual.reply}`);

@@ -26,6 +26,7 @@ export function folderProbes(folders: readonly string[], globs: readonly string[
       around("in the folder above", `${parent}/`, "outside.txt"),
       around('a path that leaves through ".."', `${folder}/../other/`, "sample.txt"),
       around("a path with a backslash", `${folder}/..\\other\\`, "sample.txt"),
+      { label: "a path with a NUL", value: `${folder}/other\0/sample.txt` },
       { label: "a relative path", value: `${folder}/sample.txt`.slice(1) },
       { label: "the folder itself", value: folder || "/" },
       ...globs.flatMap((glob) => exceptedProbes(folder, glob)),

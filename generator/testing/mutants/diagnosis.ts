@@ -57,15 +57,19 @@ function demandCover({ reader }: CallSpace, { policy, rule, branch }: PolicyChan
   return scope && { rule: `the scope ${quote(scope.name)}`, at: scope.at };
 }
 
-/** Reads both policies on `calls`, to tell a gap in the suites from a rule that changes nothing. */
-export function diagnose(space: CallSpace, calls: readonly Call[], change: PolicyChange): Diagnosis {
-  const { reader, item } = space;
-  const effect = (call: Call, policy: Policy): string => {
+/** Whether the reading decides a call to the item differently under a changed policy. */
+export function tellsApart({ reader, item }: CallSpace, call: Call, changed: Policy): boolean {
+  const effect = (policy: Policy): string => {
     const { decision, asks, forwards } = judge(reader, call, { ...item, policy });
     return canonicalJson({ decision, asks, forwards });
   };
-  const own = calls.filter(({ kind, name }) => reader.find(kind, name) === item);
-  const untried = own.find((call) => effect(call, item.policy) !== effect(call, change.policy));
+  return reader.find(call.kind, call.name) === item && effect(item.policy) !== effect(changed);
+}
+
+/** Reads both policies on `calls`, to tell a gap in the suites from a rule that changes nothing. */
+export function diagnose(space: CallSpace, calls: readonly Call[], change: PolicyChange): Diagnosis {
+  const { reader, item } = space;
+  const untried = calls.find((call) => tellsApart(space, call, change.policy));
   if (untried) return { untried: `${describeCaller(reader, untried.caller)} with ${quote(untried.args)}` };
   return { redundantWith: change.check ? checkCover(space, calls, change) : demandCover(space, change, item.policy) };
 }

@@ -18,11 +18,14 @@ import {
   type TestsByItem,
 } from "./access.js";
 import { regenerating, withoutCredential, withoutValidator } from "./alterations.js";
-import { diagnose } from "./diagnosis.js";
+import { diagnose, tellsApart } from "./diagnosis.js";
 import { edgeMutants } from "./edge.js";
 import { neededEntries } from "./long-lists.js";
 import type { Mutant } from "./mutant.js";
 import { policyChanges } from "./policies.js";
+
+/** Past this many cases of one item, a changed check is run only on those that the reading says it decides differently. */
+const MANY_CASES = 256;
 
 function* policyMutants(reader: Reader, item: GuardedItem, tests: readonly CaseTest[]): Generator<Mutant> {
   const space = new CallSpace(reader, item);
@@ -36,6 +39,8 @@ function* policyMutants(reader: Reader, item: GuardedItem, tests: readonly CaseT
       item: item.name,
       alteration: regenerating({ ...item, policy }, admits),
       isLikely: (test) => test.about === about,
+      cannotNotice: ({ call }) =>
+        tests.length > MANY_CASES && !!change.check && !!call && !tellsApart(space, call, policy),
       diagnose() {
         calls ??= consideredCalls(space, declaredCallers(reader));
         return diagnose(space, calls, change);

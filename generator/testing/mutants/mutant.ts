@@ -41,6 +41,8 @@ export interface Mutant extends Change {
   /** The cases that could notice it, and those among them to try first. */
   readonly tests: readonly CaseTest[];
   readonly isLikely: (test: CaseTest) => boolean;
+  /** Rules out a case without running it. */
+  readonly cannotNotice?: (test: CaseTest) => boolean;
   /** Why no case noticed. */
   readonly diagnose?: () => Diagnosis;
 }

@@ -35,7 +35,7 @@ function readsFor(check) {
 }
 
 test.each(Object.keys(LISTS))("planning reads %s in proportion to its length", (name) => {
-  expect(readsFor(LISTS[name](400))).toBeLessThan(4.5 * readsFor(LISTS[name](100)));
+  expect(readsFor(LISTS[name](200))).toBeLessThan(4.5 * readsFor(LISTS[name](50)));
 });
 
 test.each(Object.keys(LISTS))("a long %s has a case for each entry, and 64 of them get a mutant", async (name) => {
@@ -47,21 +47,21 @@ test.each(Object.keys(LISTS))("a long %s has a case for each entry, and 64 of th
   expect([failures, dropped.map(({ status }) => status)]).toEqual([[], Array(64).fill("killed")]);
 });
 
-// Each lies at a place that the even spread of mutants passes over.
+// They are neighbours, so that an even spread of mutants cannot meet them all.
+const REDUNDANT = ["Name65-a", "Name65-b", "Name65-c"];
+
 test.each([
-  ["another entry", [{ arg: "id", within: "/data", except: [...names(300), "Name15?"] }], /"Name15\d"/],
+  ["another entry", [{ arg: "id", within: "/data", except: [...names(150), ...REDUNDANT, "Name65-?"] }]],
   [
     "another check",
     [
-      { arg: "id", none_of: [...names(300), "Name150!"] },
+      { arg: "id", none_of: [...names(150), ...REDUNDANT] },
       { arg: "id", matches: "\\w+" },
     ],
-    /"Name150!"/,
   ],
-])("an entry of a long list that %s makes redundant still survives", async (_, checks, entry) => {
+])("entries of a long list that %s makes redundant still survive", async (_, checks) => {
   const { survivors } = await runSuites(withChecks(checks), { mutate: true });
-  const found = survivors.filter(({ description }) => entry.test(description));
-  expect(found).toHaveLength(checks.length === 1 ? 10 : 1);
+  expect(survivors.map(({ description }) => /"([^"]*)"$/.exec(description)[1])).toEqual(REDUNDANT);
 });
 
 test("an allowed call is found at the far end of a long enum", () => {
