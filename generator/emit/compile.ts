@@ -27,15 +27,17 @@ async function compileFile([path, text]: readonly [string, string]): Promise<[st
   ];
 }
 
-/** Beside the definition, the bundle exports its own copies of the operators, for the suites to try. */
-function bundleEntry(sources: Files): string {
-  const regex = sources.has(`${RUNTIME_FOLDER}regex-kit.ts`);
-  return [
-    'export { definition } from "./definition.js";',
-    'import * as kit from "./runtime/kit.js";',
-    ...(regex ? ['import * as regexKit from "./runtime/regex-kit.js";'] : []),
-    `export const operators = ${regex ? "{ ...kit, ...regexKit }" : "kit"};`,
-  ].join("\n");
+/**
+ * Beside the definition, the bundle exports its own copies of the operators, for the suites to try. The definition comes
+ * last, so that a file that was cut short has none.
+ */
+function bundlePolicy(sources: Files): Promise<string> {
+  const kits = ["kit", "regex-kit"].filter((name) => sources.has(`${RUNTIME_FOLDER}${name}.ts`));
+  const entries: [string, string][] = [
+    ["src/operators.ts", kits.map((name) => `export * from "./runtime/${name}.js";`).join("\n")],
+    [BUNDLE_ENTRY, 'export * as operators from "./operators.js";\nexport { definition } from "./definition.js";'],
+  ];
+  return bundle(new Map([...sources, ...entries]), BUNDLE_ENTRY);
 }
 
 /** The SHA-256 of each source and each compiled file, by which `test/build.test.js` knows that they belong together. */
@@ -49,7 +51,7 @@ function digestsText(files: Files): string {
 /** The `dist` folder for a package's `src`, which holds the runtime's copy. The policy is compiled once, as a bundle. */
 export async function compilePackage(sources: Files): Promise<Files> {
   const [policy, compiled] = await Promise.all([
-    bundle(new Map([...sources, [BUNDLE_ENTRY, bundleEntry(sources)]]), BUNDLE_ENTRY),
+    bundlePolicy(sources),
     Promise.all([...sources].filter(([path]) => ONLY_TYPES.test(path) || ENTRY_POINTS.test(path)).map(compileFile)),
   ]);
   const dist = new Map([...compiled.flat(), ...compiledRuntime(sources), [BUNDLE_PATH, policy]]);

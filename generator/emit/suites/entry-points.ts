@@ -1,5 +1,6 @@
 import { printable } from "../../diagnostics/wording.js";
 import { entryPointTests } from "../../evidence/cases/entry-points.js";
+import { PADDING } from "../../evidence/cases/large.js";
 import type { Plan } from "../../evidence/plan.js";
 import type { Model } from "../../model/model.js";
 import { literal } from "../code/literal.js";
@@ -23,7 +24,8 @@ export function entryPointsText(model: Model, plan: Plan): string {
   return fillTemplate("package/test/entry-points.test.js", {
     notice: GENERATED_NOTICE,
     env: literal(plan.env),
-    samples: literal(samples),
+    samples: literal(samples).replaceAll(`${PADDING}"`, '" + padding'),
+    padding: PADDING.length,
     callers: callers.declarations.join("\n"),
     needsHelper: callers.needsHelper,
     servers: literal([...servers].map(([upstream, tools]) => ({ upstream, tools }))),

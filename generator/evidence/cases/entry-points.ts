@@ -3,6 +3,7 @@ import { type Case, targetOf } from "../../../runtime/testing/cases.js";
 import type { Model } from "../../model/model.js";
 import { EXAMPLES_SUITE, type Plan } from "../plan.js";
 import { Reader } from "../reading/reader.js";
+import { isLarge, largeTests } from "./large.js";
 import { isCase } from "./test.js";
 
 export interface EntryPointTest {
@@ -29,11 +30,11 @@ export function entryPointTests(model: Model, { env, suites }: Plan): EntryPoint
       const outcome = [expect.decision, expect.reason, expect.confirmation, expect.redacts !== undefined];
       const forms = [caller.token, testCase.sends].map((form) => form !== undefined);
       const key = JSON.stringify([item?.upstream, method, forms, outcome]);
-      if (caller.synthetic || chosen.has(key)) continue;
+      if (caller.synthetic || chosen.has(key) || isLarge(testCase)) continue;
       // A protected server knows only its own upstream's entries.
       const upstream = item && reader.find(item.kind, name) === item ? item.upstream : undefined;
       chosen.set(key, { title: `${group}: ${title}`, case: testCase, upstream, claims: call?.caller });
     }
   }
-  return [...chosen.values()];
+  return [...chosen.values(), ...largeTests(reader, groups)];
 }

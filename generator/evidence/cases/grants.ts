@@ -1,4 +1,4 @@
-import { isSameJson } from "../../../runtime/policy/validator-support.js";
+import { isDeepStrictEqual } from "node:util";
 import { fitsPattern } from "../../../runtime/policy/wildcards.js";
 import type { GrantRule, Grants } from "../../model/model.js";
 import type { Item } from "../../model/policy.js";
@@ -92,7 +92,9 @@ export function* severalRolesTests(space: CallSpace, allowed: readonly Call[]): 
     yield testOf(reader, holder, `the call suits ${call.caller.roles}`);
     const next = inRoles[index + 1];
     if (next?.caller.client !== call.caller.client) continue;
-    const [name, ...further] = Object.keys(call.args).filter((each) => !isSameJson(call.args[each], next.args[each]));
+    const [name, ...further] = Object.keys(call.args).filter(
+      (each) => !isDeepStrictEqual(call.args[each], next.args[each]),
+    );
     if (name === undefined || further.length === 0) continue;
     const mixed = space.withArgument(holder, [name], next.args[name]);
     yield testOf(reader, mixed, `${name} suits ${next.caller.roles} and the rest ${call.caller.roles}`);

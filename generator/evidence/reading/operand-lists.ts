@@ -37,7 +37,7 @@ export const valuesIn = <Value>({ listed }: OperandList<Value>): Value[] => list
 
 /** The path with one slash before each name, or `undefined` unless it is absolute and plain. */
 export function plainPath(path: unknown): string | undefined {
-  if (typeof path !== "string" || !path.startsWith("/") || /[\\\0]/.test(path)) return undefined;
+  if (typeof path !== "string" || !path.startsWith("/") || path.length > 4096 || /[\\\0]/.test(path)) return undefined;
   const names = path.split("/").filter((name) => name !== "" && name !== ".");
   return names.includes("..") ? undefined : names.map((name) => `/${name}`).join("");
 }

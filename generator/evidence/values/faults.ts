@@ -2,19 +2,18 @@ import type { Ajv } from "ajv";
 import { LRUCache } from "lru-cache";
 import { type JsonObject, type Members, ownMember } from "../../../runtime/json/types.js";
 import { EACH, type Step } from "../../../runtime/policy/paths.js";
-import { createAjv, type Dialect, dialectOf } from "../../model/schema/dialects.js";
+import type { SchemaError } from "../../../runtime/policy/routes.js";
+import { createAjv } from "../../model/schema/dialects.js";
+import { errorFinder, isBeyondAjv } from "../../model/schema/errors.js";
 import { isPlain } from "../../model/schema/plain.js";
 import { listOf, pointerOf, subschemasOf } from "../../model/schema/subschemas.js";
 
 /** The places where a value does not fit a schema. */
 export type FaultFinder<Value = unknown> = (value: Value) => Step[][];
 
-const FLAT_KEYWORDS = ["$schema", "type", "properties", "required", "additionalProperties"];
+const FLAT_KEYWORDS = ["type", "properties", "required", "additionalProperties"];
 
-const compilers = new LRUCache<Dialect, Ajv>({
-  max: 3,
-  memoMethod: (dialect) => createAjv(dialect, { allErrors: true, messages: false, code: { optimize: false } }),
-});
+let ajv: Ajv | undefined;
 
 const byText = new LRUCache<string, FaultFinder>({ max: 1024, memoMethod: (text) => compiled(JSON.parse(text)) });
 
@@ -27,25 +26,25 @@ function stepsTo(root: unknown, instancePath: string): Step[] {
   });
 }
 
-function compiled(schema: JsonObject): FaultFinder {
-  const ajv = compilers.memo(dialectOf(schema) ?? "2020-12");
+function askingAjv(schema: JsonObject): (value: unknown) => readonly SchemaError[] {
+  ajv ??= createAjv("2020-12", { allErrors: true, messages: false, code: { optimize: false } });
   const validate = ajv.compile(schema);
-  // One tool's `$id` must not answer another's `$ref`.
+  // It would keep every schema that it has compiled.
   ajv.removeSchema();
+  return (value) => (validate(value) ? [] : (validate.errors ?? []));
+}
+
+function compiled(schema: JsonObject): FaultFinder {
+  const errorsOf = isBeyondAjv(schema) ? errorFinder(schema) : askingAjv(schema);
   return (value) =>
-    (validate(value) ? [] : (validate.errors ?? [])).map(({ instancePath, params }) => {
+    errorsOf(value).map(({ instancePath, params }) => {
       const member = params.missingProperty ?? params.additionalProperty;
       return [...stepsTo(value, instancePath), ...(typeof member === "string" ? [member] : [])];
     });
 }
 
 /** Compiling takes milliseconds. Tools seldom share a whole schema, but nearly always those of their arguments. */
-function memberByMember({
-  $schema,
-  properties,
-  required,
-  additionalProperties = true,
-}: JsonObject): FaultFinder<Members> {
+function memberByMember({ properties, required, additionalProperties = true }: JsonObject): FaultFinder<Members> {
   const finders = new Map<string, FaultFinder>();
   return (args) => {
     const faults: Step[][] = listOf(required).flatMap((name) =>
@@ -54,7 +53,7 @@ function memberByMember({
     for (const name of Object.keys(args)) {
       const find =
         finders.get(name) ??
-        byText.memo(JSON.stringify({ $schema, allOf: [ownMember(properties, name) ?? additionalProperties] }));
+        byText.memo(JSON.stringify({ allOf: [ownMember(properties, name) ?? additionalProperties] }));
       finders.set(name, find);
       for (const steps of find(args[name])) faults.push([name, ...steps]);
     }
@@ -62,7 +61,7 @@ function memberByMember({
   };
 }
 
-/** Asks Ajv where arguments do not fit. */
+/** Finds where arguments do not fit. */
 export function faultFinder(schema: JsonObject): FaultFinder<Members> {
   const isFlat =
     Object.keys(schema).every((keyword) => FLAT_KEYWORDS.includes(keyword)) && isPlain(subschemasOf(schema));

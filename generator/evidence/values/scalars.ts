@@ -1,3 +1,5 @@
+import { isMultipleOf } from "../../../runtime/schema/validation/scalars.js";
+import { boundedPattern } from "../../model/schema/patterns.js";
 import { numbersStated, stated, type Variant } from "./schema-outline.js";
 import { findText, fromSchemaPattern } from "./text-search.js";
 
@@ -33,7 +35,7 @@ export function minLengthOf(variant: Variant): number {
 export function* strings(variant: Variant, count = 0): Generator<string> {
   const minLength = minLengthOf(variant);
   const maxLength = Math.min(...numbersStated(variant, "maxLength"));
-  const expressions = stated(variant, "pattern").map((pattern) => new RegExp(String(pattern), "u"));
+  const expressions = stated(variant, "pattern").map((pattern) => boundedPattern(String(pattern)));
   const fits = (text: string | undefined): text is string =>
     text !== undefined &&
     text.length >= minLength &&
@@ -60,7 +62,10 @@ export function* strings(variant: Variant, count = 0): Generator<string> {
 /** A number, then its neighbours among those that the variant's `type` and `multipleOf` allow. */
 export function numbersNear(value: number, variant: Variant): number[] {
   const multiple = numbersStated(variant, "multipleOf").reduce((product, each) => product * each, 1);
-  const rounded = (step: number): number[] => [Math.ceil(value / step) * step, Math.floor(value / step) * step];
+  // In binary, 3 × 0.1 is a little more than 0.3, and so no multiple of 0.1.
+  const inDecimals = (number: number): number => (Number.isInteger(number) ? number : Number(number.toPrecision(15)));
+  const rounded = (step: number): number[] =>
+    [Math.ceil(value / step), Math.floor(value / step)].map((times) => inDecimals(times * step));
   return [...new Set([value, ...rounded(multiple), ...rounded(1)].map((number) => number + 0))];
 }
 
@@ -75,7 +80,7 @@ export function numbers(variant: Variant, isInteger: boolean, count = 0): number
     value >= least &&
     value <= most &&
     ![...above, ...below].includes(value) &&
-    multiples.every((multiple) => Number.isInteger(value / multiple));
+    multiples.every((multiple) => isMultipleOf(value, multiple));
   const [first = 0, step = 1] = [[least, most - count].find(Number.isFinite), multiples[0]];
   const run = Array.from({ length: count + 1 }, (_, index) => first + index * step);
   const seeds = [1, 2, least, least + 1, most, most - 1, (least + most) / 2, 0, 3, ...run];

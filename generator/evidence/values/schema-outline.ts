@@ -1,5 +1,6 @@
 import { isObject, type JsonObject, type Members, ownMember } from "../../../runtime/json/types.js";
 import type { Step } from "../../../runtime/policy/paths.js";
+import { boundedPattern } from "../../model/schema/patterns.js";
 import { listOf, resolveReference } from "../../model/schema/subschemas.js";
 
 /** One way to fit a schema: plain schemas that all apply, with references followed and alternatives chosen. */
@@ -24,7 +25,7 @@ function product(choices: readonly (readonly Variant[])[]): readonly Variant[] {
   );
 }
 
-/** Finds the parts of one JSON Schema that apply to a value, in draft-07 and 2020-12 alike. */
+/** Finds the parts of one normalised schema that apply to a value. */
 export class SchemaOutline {
   readonly #root: JsonObject;
   readonly #known = new Map<Members, readonly Variant[]>();
@@ -47,7 +48,7 @@ export class SchemaOutline {
   member(variant: Variant, name: string): readonly Variant[] {
     const schemas = variant.flatMap(({ properties, patternProperties, additionalProperties }) => {
       const byPattern = Object.entries(isObject(patternProperties) ? patternProperties : {})
-        .filter(([pattern]) => new RegExp(pattern, "u").test(name))
+        .filter(([pattern]) => boundedPattern(pattern).test(name))
         .map(([, schema]) => schema);
       const named = [ownMember(properties, name), ...byPattern].filter((schema) => schema !== undefined);
       return named.length > 0 ? named : [additionalProperties];
@@ -56,9 +57,8 @@ export class SchemaOutline {
   }
 
   element(variant: Variant, index: number): readonly Variant[] {
-    const schemas = variant.flatMap(({ items, prefixItems, additionalItems, contains, minContains = 1 }) => {
-      const [tuple, rest] = Array.isArray(items) ? [items, additionalItems] : [listOf(prefixItems), items];
-      return [tuple[index] ?? rest, index < Number(minContains) ? contains : undefined];
+    const schemas = variant.flatMap(({ items, prefixItems, contains, minContains = 1 }) => {
+      return [listOf(prefixItems)[index] ?? items, index < Number(minContains) ? contains : undefined];
     });
     return product(schemas.map((schema) => this.#expand(schema)));
   }
@@ -73,7 +73,7 @@ export class SchemaOutline {
       Array.isArray(schemas) ? schemas.flatMap((each) => this.#expand(each)) : [[]];
     const variants = product([
       [[schema]],
-      this.#expand(resolveReference(this.#root, schema.$ref ?? schema.$dynamicRef)),
+      this.#expand(resolveReference(this.#root, schema.$ref)),
       ...listOf(schema.allOf).map((each) => this.#expand(each)),
       either(schema.anyOf),
       either(schema.oneOf),
