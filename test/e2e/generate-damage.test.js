@@ -9,7 +9,7 @@ import { run, workspace } from "../support/workspace.js";
 
 const catalog = catalogOf({
   read: tool(
-    { path: text, kind: text },
+    { path: text, kind: text, note: text },
     {
       checks: [
         { id: "own-folder", arg: "path", within: "/data/${caller.tenant}" },
@@ -31,6 +31,7 @@ const catalog = catalogOf({
   ),
   purge: { description: "Purges.", input: { type: "object" }, deny: "Too dangerous." },
 });
+catalog.clients.desktop.lenient = true;
 catalog.redactions = { personal: { fields: ["ssn"] } };
 catalog.clients.desktop.tools = ["docs__read"];
 catalog.upstreams.docs = {
@@ -134,6 +135,7 @@ describe("with the digests made to agree", () => {
     ["/^[\\w-]+(\\.", "/^[\\w*-]+(\\.", "refuses a wildcard"],
     ['/[*?]/g, "\\\\$&"', '/[*?]/g, "$&"', "escapes the wildcards in a caller's value"],
     ["function verbatim(value) {", "function verbatim(value) { return value;", "makes a caller's value an expression"],
+    ["function enumCheck(", "function enumCheck() {} function lost(", '{"enum"'],
     ["list.length > 0 && list.every", "list.every", "refuses an empty list"],
   ];
 
@@ -241,7 +243,13 @@ describe("with the digests made to agree", () => {
     ],
     [`${RUNTIME}/policy/questions.js`, appending('phrase = () => "Go on?";'), DOCS, "is asked to confirm$"],
     [`${RUNTIME}/pipeline/consent.js`, replacing('=== "accept"', '!== "accept"'), DOCS, "when the user"],
-    [`${RUNTIME}/pipeline/checkpoint.js`, replacing("checkArguments(", "(() => {})("), DOCS, "is not named"],
+    [`${RUNTIME}/pipeline/checkpoint.js`, replacing("scopeRefusal(", "(() => {})("), DOCS, "needs the scope"],
+    [
+      `${RUNTIME}/pipeline/examine.js`,
+      replacing("acceptArguments(route,", "acceptArguments({ ...route, validate: () => true },"),
+      DOCS,
+      "is not named",
+    ],
     [`${RUNTIME}/protocol/redaction.js`, appending("redactMessage = (message) => message;"), DOCS, "is redacted"],
     [
       `${RUNTIME}/audit/audit-log.js`,
@@ -249,12 +257,31 @@ describe("with the digests made to agree", () => {
       DOCS,
       "^bot is allowed$",
     ],
-    [`${RUNTIME}/upstream/destination.js`, replacing("text === undefined", "false"), "destinations", "is closed to"],
+    [
+      `${RUNTIME}/policy/accept-arguments.js`,
+      replacing("options.isLenient", "true"),
+      "edge",
+      "bot is refused when it sends",
+    ],
+    [`${RUNTIME}/policy/near-spelling.js`, appending("nearSpellingOf = () => () => false;"), DOCS, "sends [A-Z]+ for"],
+    [
+      `${RUNTIME}/workers/examine-job.js`,
+      replacing("examine(route,", "examine({ ...route, policy: () => ({ outcome: 'allowed', rules: [] }) },"),
+      "entry-points",
+      "is refused by .* is large",
+    ],
+    [
+      `${RUNTIME}/workers/redact-job.js`,
+      replacing("redactMessage(", "((message) => message)("),
+      "entry-points",
+      "redacted .* is large",
+    ],
+    [`${RUNTIME}/upstream/destination.js`, replacing("texts.some(", "[].some("), "destinations", "is closed to"],
   ])("%s, damaged (%#), fails", async (path, change, name, pattern) => {
     tamper(path, change);
     const { status, failed, output } = await suite(name, `--test-name-pattern=${pattern}`);
     expect([status, failed], output).toEqual([1, expect.arrayContaining([expect.stringMatching(pattern)])]);
     // For what it decides, and not because the damage kept it from loading.
-    expect(output).toMatch(/expected .*, got |ERR_ASSERTION|main\.js ended with status 0|has no policy/);
+    expect(output).toMatch(/expected .*, got |ERR_ASSERTION|main\.js ended with status 0|has no policy|audit\.jsonl/);
   });
 });
