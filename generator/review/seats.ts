@@ -1,7 +1,7 @@
 import type { Persona, Principal, Principals } from "../../runtime/policy/principals.js";
 import { METHODS } from "../emit/route-facts.js";
 import type { Client, GrantRule, Grants, Model } from "../model/model.js";
-import type { Item } from "../model/policy.js";
+import type { GuardedItem, Item } from "../model/policy.js";
 import { mayOverlap } from "../model/read/grants.js";
 import { covers, coversLoosely, isPattern, overlapLoosely } from "./uri-patterns.js";
 
@@ -62,11 +62,30 @@ export function grantedShare(seat: Seat, { kind, name }: Item): "all" | "part" |
   return isWhole ? "all" : isTouched ? "part" : "none";
 }
 
-/** The rules of a seat that give a tool, a prompt or one URI. */
-export function rulesGiving(seat: Seat, { kind }: Pick<Item, "kind">, name: string, isRead: boolean): GrantRule[] {
-  return seat.grants.flatMap((list) => {
-    if (kind !== "resource" && !list[`${kind}s`].includes(name)) return [];
-    const reaches = ({ pattern }: GrantRule): boolean => pattern === name || (isRead && covers(pattern, name));
-    return list.rules.filter((rule) => rule.kind === kind && !rule.takesBack && reaches(rule));
+type GrantFinder = (item: GuardedItem, name: string) => GrantRule[];
+
+const finders = new WeakMap<Grants, GrantFinder>();
+
+function grantFinder({ rules, tools, prompts }: Grants): GrantFinder {
+  const given = { tool: new Set(tools), prompt: new Set(prompts) };
+  const giving = rules.filter(({ takesBack }) => !takesBack);
+  const patterns = giving.filter(({ pattern }) => isPattern(pattern));
+  const byName = new Map<string, GrantRule[]>();
+  for (const rule of giving.filter(({ pattern }) => !isPattern(pattern))) {
+    if (!byName.get(rule.pattern)?.push(rule)) byName.set(rule.pattern, [rule]);
+  }
+  return ({ kind, policy }, name) => {
+    if (kind !== "resource" && !given[kind].has(name)) return [];
+    const fitting = policy.effect === "read" ? patterns.filter(({ pattern }) => covers(pattern, name)) : [];
+    return [...(byName.get(name) ?? []), ...fitting].filter((rule) => rule.kind === kind);
+  };
+}
+
+/** The rules of some lists that give a tool, a prompt or one URI. In each list, a name comes before a pattern. */
+export function rulesGiving(lists: readonly Grants[], item: GuardedItem, name: string): GrantRule[] {
+  return lists.flatMap((list) => {
+    const find = finders.get(list) ?? grantFinder(list);
+    finders.set(list, find);
+    return find(item, name);
   });
 }

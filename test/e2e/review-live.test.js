@@ -92,6 +92,8 @@ test("explain --token gives the reason and the rule that the gateway records", a
     ...[{ aud: "other" }, { iss: "other" }, { exp: 1 }, { exp: undefined }, { nbf: 4e9 }, { sub: undefined }].map(
       (claims) => [signed(claims), "invalid_token"],
     ),
+    [signed({ nbf: Math.floor(Date.now() / 1000) + 10 }), undefined],
+    [g.token({ roles: ["Staff"] }, { typ: "logout+jwt" }), "invalid_token"],
     [new UnsecuredJWT(valid).encode(), "invalid_token"],
     [new SignJWT(valid).setProtectedHeader({ alg: "HS256" }).sign(new Uint8Array(32)), "invalid_token"],
   ];

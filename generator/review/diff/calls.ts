@@ -37,7 +37,7 @@ async function findingsOf(
       const excess = comparison.excess(seat, situation.from);
       if (!excess) continue;
       // A lenient client's call may pass in both catalogs, with an argument dropped in one.
-      const orDelivery = excess.aspect === "delivery" || comparison.to.model.clients.get(client)?.lenient;
+      const orDelivery = excess.aspect === "delivery" || seat.client.lenient;
       const example = await finder.find(comparison, situation, seat, { orDelivery });
       findings.push({ situation, excess, example });
     }

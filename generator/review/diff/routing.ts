@@ -75,7 +75,7 @@ export function grantLines(seat: Seat, item: GuardedItem): Line[] {
     ? seat.grants.flatMap(({ rules }) =>
         rules.filter(({ kind, pattern }) => kind === "resource" && mayOverlap(pattern, item.name)),
       )
-    : rulesGiving(seat, item, item.name, item.policy.effect === "read");
+    : rulesGiving(seat.grants, item, item.name);
   return rules.map(({ pattern, takesBack, at }) => ({
     text: takesBack ? `taken back by !${pattern}` : `granted by ${pattern === item.name ? "name" : pattern}`,
     at,

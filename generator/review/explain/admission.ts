@@ -1,7 +1,6 @@
-import type { Members } from "../../../runtime/json/types.js";
+import type { CallArguments } from "../../../runtime/policy/accept-arguments.js";
 import type { Principal } from "../../../runtime/policy/principals.js";
 import { fitsPattern } from "../../../runtime/policy/wildcards.js";
-import type { Refusal } from "../../../runtime/protocol/refusal.js";
 import { METHODS } from "../../emit/route-facts.js";
 import type { Model } from "../../model/model.js";
 import type { GuardedItem, Item, ItemKind } from "../../model/policy.js";
@@ -46,7 +45,10 @@ export function entryStep(model: Model, kind: ItemKind, name: string, item: Item
 export function grantStep(seat: Seat, item: GuardedItem, name: string, others: readonly Seat[]): Step {
   const isGranted = ({ persona }: Seat): boolean => persona.isGranted(METHODS[item.kind], name);
   if (isGranted(seat)) {
-    const [rule] = rulesGiving(seat, item, name, item.policy.effect === "read");
+    // The one that the record names.
+    const grant = seat.persona.grantOf(METHODS[item.kind], name);
+    const lists = grant && "role" in grant ? seat.grants.slice(1) : seat.grants;
+    const rule = rulesGiving(lists, item, name).find(({ pattern }) => pattern === grant?.entry);
     return { step: "grant", result: "pass", text: `granted by ${rule?.pattern ?? name}`, at: rule?.at };
   }
   const fitting = seat.grants
@@ -68,13 +70,14 @@ export function grantStep(seat: Seat, item: GuardedItem, name: string, others: r
   };
 }
 
-export function argumentsStep({ policy, at }: GuardedItem, args: Members, refusal: Refusal | undefined): Step {
+export function argumentsStep({ policy, at }: GuardedItem, { args, mended, refusal }: CallArguments): Step {
   const owned = [...policy.set, ...policy.hide].find(({ name }) => Object.hasOwn(args, name));
   const fix = owned ? `Leave out ${owned.name}: no caller may send it.` : "Correct the arguments.";
   return {
     step: "arguments",
     result: passIf(!refusal),
-    text: refusal?.message ?? "they fit the schema",
+    text: refusal?.message ?? `they fit the schema${mended ? " once they are mended" : ""}`,
+    values: mended && { mended, "the arguments": args },
     fix: refusal && fix,
     at: (refusal && owned?.at) ?? at,
   };

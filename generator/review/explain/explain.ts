@@ -2,7 +2,7 @@ import { decider, type Ruling } from "../../../runtime/decide.js";
 import type { Environment } from "../../../runtime/environment.js";
 import type { ParsedJson } from "../../../runtime/json/parse.js";
 import type { Members } from "../../../runtime/json/types.js";
-import { checkArguments } from "../../../runtime/policy/arguments.js";
+import { acceptArguments } from "../../../runtime/policy/accept-arguments.js";
 import type { CallerClaims } from "../../../runtime/policy/caller.js";
 import { CallOracles, type Given } from "../../../runtime/policy/oracles.js";
 import { Rulebook } from "../../../runtime/policy/rulebook.js";
@@ -101,9 +101,13 @@ export async function explain(model: Model, question: Question): Promise<Explana
       : readToken(question.token, question.caller.client, model, definition, env);
   const { caller } = token ?? question;
   const principal = rulebook.principals.resolve(caller);
-  const { value, exact } = kind === "resource" ? { value: { uri: name }, exact: { uri: name } } : question.args;
-  const args = value as Members;
-  let ruling = await decider(definition)(caller, name, args, { env, method, issuer: token?.issuer, given: offline });
+  const sent = kind === "resource" ? { value: { uri: name }, exact: { uri: name } } : question.args;
+  let ruling = await decider(definition)(caller, name, sent.value, {
+    env,
+    method,
+    issuer: token?.issuer,
+    given: offline,
+  });
   const steps = [
     ...(token ? [token.step] : []),
     clientStep(model, caller.client, principal),
@@ -112,7 +116,9 @@ export async function explain(model: Model, question: Question): Promise<Explana
 
   const route = rulebook.routes.find(method, name);
   if (principal && item?.policy && route?.policy) {
-    const unfit = checkArguments(route, args, exact as Members);
+    const options = { isLenient: principal.client.lenient, maxDepth: model.gateway.limits.depth };
+    const accepted = acceptArguments(route, sent, options);
+    const { args, refusal: unfit } = accepted;
     // Only here are the numbers' own digits known.
     if (unfit && ruling.reason !== "not_granted")
       ruling = { decision: "deny", reason: unfit.reason, rules: [], message: unfit.message };
@@ -128,7 +134,7 @@ export async function explain(model: Model, question: Question): Promise<Explana
     const withAllRoles = seatsHeld(model, rulebook.principals.resolve({ ...caller, roles: principal.client.roles }));
     const seats = seatsHeld(model, principal);
     const others = withAllRoles.filter(({ role }) => !seats.some((seat) => seat.role === role));
-    steps.push(...(await seatSteps(call, name, seats, others, argumentsStep(item, args, unfit))));
+    steps.push(...(await seatSteps(call, name, seats, others, argumentsStep(item, accepted))));
   }
   const refusal: Ruling | undefined = token?.problem
     ? { decision: "deny", reason: "invalid_token", rules: [], message: token.problem }

@@ -34,6 +34,7 @@ export interface SeatReport {
   /** The attributes that the catalog fixes, rather than a token. */
   readonly attributes: Attributes;
   readonly rateLimit: string;
+  readonly lenient: boolean;
   readonly reach: readonly Reach[];
 }
 
@@ -67,6 +68,7 @@ export function reportSeat(seat: Seat, items: readonly Item[], usage?: Usage): S
     credential: credentialWords(seat),
     attributes: seat.persona.attributes,
     rateLimit: rateWords(seat.client.rateLimit),
+    lenient: seat.client.lenient,
     reach,
   };
 }

@@ -25,9 +25,9 @@ export function catalogSummary({ entries, callers }: Report): string {
   return `${listed(kinds)} (${denied} denied), ${counted(new Set(callers.map(({ client }) => client)).size, "client")}`;
 }
 
-export function seatSummary({ credential, attributes, rateLimit }: SeatReport): string {
+export function seatSummary({ credential, attributes, rateLimit, lenient }: SeatReport): string {
   const fixed = Object.entries(attributes).map(([name, value]) => `${name} ${quote(value)}`);
-  return [credential, ...fixed, `at most ${rateLimit}`].join("; ");
+  return [credential, ...fixed, `at most ${rateLimit}`, ...(lenient ? ["its arguments are mended"] : [])].join("; ");
 }
 
 export function countWords({ allow, confirm, deny }: Counts): string {
@@ -94,7 +94,8 @@ export function unexercisedLists({ unexercised }: Report): FindingList[] {
   ];
 }
 
-export function trafficLists({ reasons, refusals, failures, retired, otherVersions, exact }: Traffic): FindingList[] {
+export function trafficLists(traffic: Traffic): FindingList[] {
+  const { reasons, refusals, failures, mended, retired, otherVersions, exact } = traffic;
   const times = (count: number): string => `${grouped(count)}${exact ? "" : "+"}`;
   const byReason = (counts: Traffic["reasons"]) =>
     counts.map(({ count, reason = "no reason" }) => ({ subject: times(count), detail: reason }));
@@ -108,6 +109,10 @@ export function trafficLists({ reasons, refusals, failures, retired, otherVersio
       })),
     },
     { title: "Allowed, and not served by the upstream", findings: byReason(failures) },
+    {
+      title: "Mended for lenient clients",
+      findings: mended.map(({ count, name, client }) => ({ subject: times(count), detail: `${name} by ${client}` })),
+    },
     {
       title: "Allowed then, with no policy now",
       findings: retired.map(({ count, name }) => ({ subject: times(count), detail: name })),

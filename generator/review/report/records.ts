@@ -22,6 +22,11 @@ export interface LoggedDecision {
   readonly role?: string;
   readonly method?: string;
   readonly name?: string;
+  /** The name at its whole length, since the end of a URI may choose its entry. */
+  readonly target?: string;
+  /** The entry that gave the call, which older records lack. */
+  readonly grant?: { readonly client?: string; readonly role?: string; readonly entry?: string };
+  readonly isMended: boolean;
   readonly reason?: string;
   readonly rule?: string;
   readonly rules: readonly unknown[];
@@ -35,8 +40,13 @@ export type LoggedLine =
   | { readonly event: "suppressed"; readonly counts: readonly { readonly reason?: string; readonly count: number }[] }
   | { readonly event: "resumed" | "other" | "unreadable" };
 
-const textOf = (value: unknown): string | undefined =>
-  typeof value === "string" ? value.slice(0, MAX_TEXT) : undefined;
+const wholeText = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+const textOf = (value: unknown): string | undefined => wholeText(value)?.slice(0, MAX_TEXT);
+
+/** Whether a call passed the policy, and was then refused before it was sent. */
+export function isUnsent({ decision, reason = "" }: LoggedDecision): boolean {
+  return decision === "deny" && /^(upstream_\w+|tool_drifted|cancelled)$/.test(reason);
+}
 
 function parse(line: string): unknown {
   const start = line.search(/\{\s*"/);
@@ -51,6 +61,7 @@ function parse(line: string): unknown {
 function readDecision(record: Members): LoggedLine {
   const decision = DECISIONS.find((known) => known === record.decision);
   if (!decision) return { event: "unreadable" };
+  const { grant } = record;
   return {
     event: "decision",
     decision,
@@ -59,6 +70,11 @@ function readDecision(record: Members): LoggedLine {
     role: textOf(record.role),
     method: textOf(record.method),
     name: textOf(record.name),
+    target: wholeText(record.name),
+    grant: isObject(grant)
+      ? { client: wholeText(grant.client), role: wholeText(grant.role), entry: wholeText(grant.entry) }
+      : undefined,
+    isMended: Array.isArray(record.mended) && record.mended.length > 0,
     reason: textOf(record.reason),
     rule: textOf(record.rule),
     rules: Array.isArray(record.rules) ? record.rules : [],

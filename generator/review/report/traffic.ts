@@ -38,6 +38,8 @@ export interface Traffic {
   readonly refusals: Counted<RefusalKind>;
   /** Calls that were allowed, and that their upstream did not serve. */
   readonly failures: Counted<Reasoned>;
+  /** Calls whose arguments were mended for a lenient client. */
+  readonly mended: Counted<Pick<LoggedDecision, "name" | "client">>;
   /** Calls that were allowed, under a name that has no policy in this catalog. */
   readonly retired: Counted<{ readonly name: string }>;
   /** How many records come from policy versions other than the catalog's, and the commonest of those. */
@@ -54,6 +56,7 @@ class Tally {
   readonly #reasons = new TopCounts<Reasoned>();
   readonly #refusals = new TopCounts<RefusalKind>();
   readonly #failures = new TopCounts<Reasoned>();
+  readonly #mended = new TopCounts<Pick<LoggedDecision, "name" | "client">>();
   readonly #versions = new TopCounts<{ version?: string }>();
   readonly #totals = { suppressedRefusals: 0, interruptions: 0, otherVersionRecords: 0 };
 
@@ -73,13 +76,14 @@ class Tally {
     }
   }
 
-  #addDecision({ decision, time, reason, rule, name, client, policyVersion }: LoggedDecision): void {
+  #addDecision({ decision, time, reason, rule, name, client, policyVersion, isMended }: LoggedDecision): void {
     this.#decisions[decision]++;
     this.#timeline.add(time, decision);
     if (decision === "deny") {
       this.#reasons.add({ reason });
       this.#refusals.add({ reason, rule, name, client });
     }
+    if (isMended) this.#mended.add({ name, client });
     if (policyVersion === this.#policyVersion) return;
     this.#totals.otherVersionRecords++;
     this.#versions.add({ version: policyVersion });
@@ -96,9 +100,12 @@ class Tally {
       reasons: this.#reasons.top(MOST_SHOWN),
       refusals: this.#refusals.top(MOST_SHOWN),
       failures: this.#failures.top(MOST_SHOWN),
+      mended: this.#mended.top(MOST_SHOWN),
       retired: retired.top(MOST_SHOWN),
       otherVersions: this.#versions.top(MOST_SHOWN),
-      exact: [this.#reasons, this.#refusals, this.#failures, this.#versions, retired].every(({ isExact }) => isExact),
+      exact: [this.#reasons, this.#refusals, this.#failures, this.#mended, this.#versions, retired].every(
+        ({ isExact }) => isExact,
+      ),
     };
   }
 }

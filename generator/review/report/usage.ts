@@ -1,11 +1,11 @@
 import type { CallMethod } from "../../../runtime/policy/routes.js";
 import { METHODS } from "../../emit/route-facts.js";
 import type { GrantRule, Model } from "../../model/model.js";
-import type { Item } from "../../model/policy.js";
+import type { GuardedItem, Item } from "../../model/policy.js";
 import { entryFinder } from "../entries.js";
 import { rulesGiving, type Seat } from "../seats.js";
 import { rulesOf } from "../words/rules.js";
-import { type Counts, type LoggedDecision, noCounts } from "./records.js";
+import { type Counts, isUnsent, type LoggedDecision, noCounts } from "./records.js";
 import { TopCounts } from "./top-counts.js";
 
 export interface RuleUsage {
@@ -39,21 +39,23 @@ export class Usage {
   readonly usedGrants: Set<GrantRule> = new Set();
   /** Allowed calls whose name has no policy now, as after a tool is renamed or denied. */
   readonly retired: TopCounts<{ name: string }> = new TopCounts();
+  readonly #model: Model;
   readonly #find: ReturnType<typeof entryFinder>;
   readonly #seats = new Map<string | undefined, Map<string | undefined, Seat>>();
 
   constructor(model: Model, seats: readonly Seat[]) {
     this.items = new Map(model.items.map((item) => [item, emptyUsage(item)]));
+    this.#model = model;
     this.#find = entryFinder(model);
     for (const seat of seats)
       this.#seats.set(seat.name, (this.#seats.get(seat.name) ?? new Map()).set(seat.role, seat));
   }
 
   add(record: LoggedDecision): void {
-    const { name, decision } = record;
+    const { name, target, decision } = record;
     const method = DECIDED_AS.get(record.method);
-    if (name === undefined || method === undefined) return;
-    const item = this.#find(method, name);
+    if (name === undefined || target === undefined || method === undefined) return;
+    const item = this.#find(method, target);
     if (decision === "allow" && !item?.policy) this.retired.add({ name });
     const usage = item && this.items.get(item);
     if (!item || !usage) return;
@@ -65,11 +67,18 @@ export class Usage {
     const refusing = record.reason?.startsWith("check_") ? usage.rules.get(record.rule) : undefined;
     if (refusing) refusing.refused++;
 
-    const seat = decision === "allow" ? this.#seats.get(record.client)?.get(record.role) : undefined;
-    if (!seat) return;
-    const before = usage.allowedBySeat.get(seat) ?? 0;
-    usage.allowedBySeat.set(seat, before + 1);
-    if (before > 0 && item.kind !== "resource") return;
-    for (const rule of rulesGiving(seat, item, name, item.policy?.effect === "read")) this.usedGrants.add(rule);
+    const seat = this.#seats.get(record.client)?.get(record.role);
+    if (seat && decision === "allow") usage.allowedBySeat.set(seat, (usage.allowedBySeat.get(seat) ?? 0) + 1);
+    // A grant was needed also where the upstream was then out of reach.
+    if (!item.policy || (decision !== "allow" && !isUnsent(record))) return;
+    // Where the record names no entry that still gives the call, each one that could have counts as used.
+    const named = this.#namedGrant(record, item, target);
+    for (const rule of named ? [named] : rulesGiving(seat?.grants ?? [], item, target)) this.usedGrants.add(rule);
+  }
+
+  #namedGrant({ grant = {} }: LoggedDecision, item: GuardedItem, name: string): GrantRule | undefined {
+    const { clients, roles } = this.#model;
+    const holder = grant.role === undefined ? clients.get(grant.client ?? "") : roles.get(grant.role);
+    return holder && rulesGiving([holder.grants], item, name).find(({ pattern }) => pattern === grant.entry);
   }
 }

@@ -136,3 +136,25 @@ test("with ignore_case, another case is no change and another spelling is", asyn
   expect(await changes(equal("strasse"), equal("STRASSE"))).toEqual([]);
   expect(effectsOf(await changes(equal("strasse"), equal("straße")))).toContain("widens");
 });
+
+test.each([
+  ["[a-z]{1,40}", "[a-z]{1,41}", "a".repeat(41)],
+  ["[a-zA-Z]+", "(?i)[a-z]+", "ſ"],
+  [".+", "(?s).+", "\n"],
+  ["tmp\\b.*", "tmp.*", "tmpa"],
+  ["${caller.tenant}-\\d", "${caller.tenant}-[\\d~]", "acme-~"],
+])("%s made %s is shown to widen by the text %j", async (old, now, query) => {
+  const found = await changes({ "search.checks.0.matches": old }, { "search.checks.0.matches": now });
+  expect(found[0]).toMatchObject({ effect: "widens", example: { args: { query }, old: { reason: "check_failed" } } });
+});
+
+test("expressions that are too large to compare are undecided", async () => {
+  const matching = (letters) => ({ "search.checks.0.matches": `[${letters}]*a[${letters}]{24}` });
+  expect(effectsOf(await changes(matching("abc"), matching("ab")))).toContain("undecided");
+});
+
+test("a client that becomes lenient is shown a call that it gains", async () => {
+  expect(await changes({}, { "clients.bot.lenient": true })).toMatchObject([
+    { effect: "widens", example: { client: "bot", old: { reason: "invalid_arguments" }, new: { decision: "allow" } } },
+  ]);
+});

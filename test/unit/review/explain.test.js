@@ -136,3 +136,27 @@ test.each([{ exp: 1 }, { aud: "other" }, { iss: "https://other.example.com/" }, 
 test("a token of an unknown OAuth client is refused", async () => {
   expect((await withToken({ azp: "other" })).reason).toBe("unknown_client");
 });
+
+test("a lenient client's arguments are shown as mended, and are checked as mended", async () => {
+  const model = sampleModel({ "clients.desktop.lenient": true });
+  const status = (args, more) => explained("desktop", "ops__status", args, more);
+  const allowed = await status({ limit: "20", reason: "why not" }, { model });
+  expect(allowed).toMatchObject({ decision: "allow", mended: expect.arrayContaining(["limit", "reason"]) });
+  expect(allowed.text).toMatch(/once they are mended.*\n +mended = .*\n +the arguments = \{"limit":20\}/);
+  const refused = await status({ limit: "60" }, { model });
+  expect([refused.reason, refused.text]).toEqual(["check_failed", expect.stringContaining("limit = 60")]);
+  expect(await status('{"limit":"50.000000000000000001"}', { model })).toMatchObject({ reason: "invalid_arguments" });
+  expect((await status({ limit: "20" })).text).toMatch(/FAIL +arguments: .*lenient: true/);
+});
+
+test("the caller's issuer is shown where a check reads it", async () => {
+  const model = sampleModel({ "status.checks": [{ caller: "issuer", equals: "corp" }] });
+  const { decision, text } = await explained("desktop", "ops__status", {}, { model });
+  expect([decision, text]).toEqual(["allow", expect.stringContaining('caller.issuer = "corp"')]);
+});
+
+test("the grant that is shown is the one that a record names", async () => {
+  const model = sampleModel({ "clients.bot.tools": ["files__*", "files__read"] });
+  const { text } = await explained("bot", "files__read", { path: "/data/acme/a" }, { model });
+  expect(text).toContain("granted by files__read");
+});

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isLoopback } from "../../../../runtime/edge/hosts.js";
 import { originMatcher } from "../../../../runtime/edge/origins.js";
 import { claimedTypeProblem } from "../../../../runtime/edge/token-types.js";
-import type { Credential, Issuer, Model, Role, Scope } from "../../../model/model.js";
+import type { Client, Credential, Gateway, Issuer, Model, Role, Scope } from "../../../model/model.js";
 import { defaultSignInScopes } from "../../../model/read/gateway.js";
 import { fixedText } from "../../../model/template-text.js";
 import type { Template } from "../../../model/values.js";
@@ -25,9 +25,6 @@ import {
   unordered,
   withOthers,
 } from "./judges.js";
-
-type Gateway = Model["gateway"];
-type Client = NonNullable<ReturnType<Model["clients"]["get"]>>;
 
 const texts = (templates: readonly Template[]): string[] => templates.map(templateText);
 

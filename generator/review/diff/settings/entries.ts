@@ -43,7 +43,7 @@ export function judgeEntry(oldSide: Side, newSide: Side): Judge<GuardedItem> {
     set: byCalls,
     hide: byCalls,
   });
-  const judgeItem = judgeAll<GuardedItem & { readonly writtenSchema?: unknown }>({
+  const judgeItem = judgeAll<GuardedItem>({
     policy: judgePolicy,
     upstream: unordered("the upstream that answers"),
     upstreamName: withOthers,

@@ -1,4 +1,4 @@
-import type { Authorizer, Model, Transport, UpstreamAuth } from "../../../model/model.js";
+import type { Authorizer, Transport, Upstream, UpstreamAuth } from "../../../model/model.js";
 import type { Template } from "../../../model/values.js";
 import { addressText } from "../addresses.js";
 import {
@@ -13,8 +13,6 @@ import {
   unordered,
   withOthers,
 } from "./judges.js";
-
-type Upstream = NonNullable<ReturnType<Model["upstreams"]["get"]>>;
 
 const byLowerName = (headers: Readonly<Record<string, Template>>): object =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
