@@ -14,7 +14,7 @@ import { META, MODERN } from "../protocol/revisions.js";
 import { VERSION } from "../version.js";
 import type { Connection } from "./connection.js";
 import { Peer } from "./peer.js";
-import { type Attempt, connect, probeProcess, probeServer, silenceWithin } from "./probe.js";
+import { type Attempt, connect, probeProcess, probeServer } from "./probe.js";
 
 export interface ClientOptions {
   readonly target: Command | { readonly url: URL };
@@ -47,26 +47,12 @@ export interface Client {
 const ignore = (): void => {};
 const membersOf = (value: unknown): Members => (isObject(value) ? value : {});
 
-/** A slow start also leaves the probe unanswered. It is probed again with more time, so that it changes no revision. */
-async function probeProcessPatiently(attempt: Attempt): Promise<Connection> {
-  let startedAt = 0;
-  const openPeer = (): Peer => {
-    startedAt = performance.now();
-    return attempt.openPeer();
-  };
-  const { connection, wasRestarted } = await probeProcess({ ...attempt, openPeer });
-  const startMs = performance.now() - startedAt;
-  if (!wasRestarted || connection.revision === MODERN || startMs < attempt.silenceMs / 2) return connection;
-  await connection.close(attempt.headers);
-  return (await probeProcess({ ...attempt, silenceMs: attempt.silenceMs + 2 * startMs })).connection;
-}
-
 async function negotiate(
   attempt: Attempt,
   options: ClientOptions,
   closePeer: () => Promise<void>,
 ): Promise<Connection> {
-  const { target, protocol, pinned } = options;
+  const { target, protocol, pinned, timeoutMs } = options;
   if (protocol !== undefined) return connect(attempt, protocol);
   if (pinned !== undefined && pinned !== MODERN) {
     try {
@@ -76,7 +62,12 @@ async function negotiate(
       await closePeer();
     }
   }
-  return "url" in target ? connect(attempt, await probeServer(attempt)) : probeProcessPatiently(attempt);
+  if ("url" in target) return connect(attempt, await probeServer(attempt));
+  const { connection, speaksBoth } = await probeProcess(attempt, pinned === MODERN ? timeoutMs : undefined);
+  if (!speaksBoth) return connection;
+  // The revision must not depend on how fast it starts, and the handshake may have tied this process to the older era.
+  await closePeer();
+  return connect(attempt, MODERN);
 }
 
 async function discover(connection: Connection, headers: Headers): Promise<Members> {
@@ -117,7 +108,7 @@ export async function openClient(options: ClientOptions): Promise<Client> {
     await endpoint?.dispatcher.destroy();
   };
   try {
-    const connection = await negotiate({ openPeer, headers, silenceMs: silenceWithin(timeoutMs) }, options, closePeer);
+    const connection = await negotiate({ openPeer, headers }, options, closePeer);
     const server = connection.handshake ?? (await discover(connection, headers));
     return {
       revision: connection.revision,

@@ -16,7 +16,7 @@ import { Eras } from "./eras.js";
 import type { Instance } from "./instance.js";
 import { Peer, type PeerOptions } from "./peer.js";
 import { Pool } from "./pool.js";
-import { type Attempt, connect, silenceWithin } from "./probe.js";
+import { type Attempt, connect } from "./probe.js";
 
 /** A process needs this long to start, however short its calls' time limit is. */
 export const MIN_START_MS = 2000;
@@ -89,7 +89,7 @@ export class Instances {
   probe(place: Place, headers: Headers): Promise<void> {
     const spec = { place, capabilities: NO_CAPABILITIES, prefersLegacy: false };
     const openPeer = (): Peer => this.#peer(spec, { onNotice: ignore, onGap: ignore, onClose: ignore });
-    return this.eras.probeServer({ openPeer, headers, silenceMs: silenceWithin(this.#timeoutMs) });
+    return this.eras.probeServer({ openPeer, headers });
   }
 
   /** The caller's instance, which is opened if there is none. */
@@ -165,7 +165,6 @@ export class Instances {
       },
       headers: instance.headers,
       renew: () => instance.renewHeaders(),
-      silenceMs: silenceWithin(this.#timeoutMs),
     };
     try {
       const connection = await (spec.prefersLegacy ? connect(attempt, LATEST_LEGACY) : this.eras.connect(attempt));

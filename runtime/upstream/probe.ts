@@ -9,6 +9,9 @@ import { ModernConnection } from "./modern.js";
 import type { Peer } from "./peer.js";
 
 const MAX_SILENCE_MS = 5000;
+const PROCESS_SILENCE_MS = 1500;
+/** A server that gets two requests together may answer the second first. */
+const LATE_ANSWER_MS = 100;
 
 export interface Attempt {
   /** Starts a process, or makes an HTTP channel. It throws if nobody wants the connection any more. */
@@ -16,12 +19,16 @@ export interface Attempt {
   readonly headers: Headers;
   /** Gives headers whose credential is still valid. Without it, no stream is opened for what comes between requests. */
   readonly renew?: () => Promise<Headers>;
-  /** How long an upstream may leave the probe unanswered before it is taken for a legacy one. */
-  readonly silenceMs: number;
 }
 
-export function silenceWithin(timeoutMs: number): number {
-  return Math.min(MAX_SILENCE_MS, timeoutMs / 2);
+/** How long an upstream that is running may take over the probe or the handshake. */
+function silenceOf(peer: Peer): number {
+  return Math.min(MAX_SILENCE_MS, peer.options.timeoutMs / 2);
+}
+
+/** What a probe says in time, if anything. */
+function answerWithin(limitMs: number, probing: Promise<string>): Promise<unknown> {
+  return within(limitMs, probing).catch(() => {});
 }
 
 /** The revision to offer an upstream. It rejects if the upstream cannot be reached, or is busy. */
@@ -38,8 +45,9 @@ async function probe(peer: Peer, headers: Headers): Promise<string> {
 }
 
 /** The revision to offer an HTTP upstream. One that drops the probe, or leaves it open, is tried with a handshake. */
-export async function probeServer({ openPeer, headers, silenceMs }: Attempt): Promise<string> {
-  const probing = probe(openPeer(), headers);
+export async function probeServer({ openPeer, headers }: Attempt): Promise<string> {
+  const probed = openPeer();
+  const [probing, silenceMs] = [probe(probed, headers), silenceOf(probed)];
   const found = await within(silenceMs, probing).catch((fault: Fault) => {
     if (fault.status === 429) throw fault;
   });
@@ -47,10 +55,10 @@ export async function probeServer({ openPeer, headers, silenceMs }: Attempt): Pr
   const peer = openPeer();
   try {
     await connectLegacy(peer, LATEST_LEGACY, headers);
-    return LATEST_LEGACY;
-  } catch (fault) {
     // The silence may have been a modern server's slow start.
-    if ((await within(silenceMs, probing).catch(() => {})) === MODERN) return MODERN;
+    return (await answerWithin(LATE_ANSWER_MS, probing)) === MODERN ? MODERN : LATEST_LEGACY;
+  } catch (fault) {
+    if ((await answerWithin(silenceMs, probing)) === MODERN) return MODERN;
     throw fault;
   } finally {
     await peer.close(peer.legacyHeaders?.() ?? headers);
@@ -58,42 +66,62 @@ export async function probeServer({ openPeer, headers, silenceMs }: Attempt): Pr
 }
 
 /** Connects in a revision that is known. */
-export async function connect({ openPeer, headers, renew, silenceMs }: Attempt, revision: string): Promise<Connection> {
+export async function connect({ openPeer, headers, renew }: Attempt, revision: string): Promise<Connection> {
   const peer = openPeer();
   if (revision !== MODERN) return connectLegacy(peer, revision, headers, renew);
   // Any answer shows that a process has started, which tells a crash at its start from one that a call causes.
-  if (peer.channel.hasSession === undefined) await within(silenceMs, probe(peer, headers));
+  if (peer.channel.hasSession === undefined) await within(silenceOf(peer), probe(peer, headers));
   return new ModernConnection(peer);
 }
 
 export interface Probed {
   readonly connection: Connection;
-  /** The process hung or ended when it was probed, or started too slowly to answer. */
+  /** The process hung or ended when it was probed. */
   readonly wasRestarted: boolean;
+  /** It started so slowly that it was offered the handshake too, and took both. */
+  readonly speaksBoth?: boolean;
 }
 
-/** Starts a process and probes it. If that leaves it dead or silent, it is started again and offered the handshake first. */
-export async function probeProcess({ openPeer, headers, renew, silenceMs }: Attempt): Promise<Probed> {
-  const first = openPeer();
+/** Shakes hands with a process. If it refuses, `probeAgain` says whether that is because it is modern. */
+async function offerHandshake(peer: Peer, attempt: Attempt, probeAgain: () => Promise<string>): Promise<Connection> {
   try {
-    const found = await within(silenceMs, probe(first, headers));
+    return await connectLegacy(peer, LATEST_LEGACY, attempt.headers, attempt.renew);
+  } catch (fault) {
+    peer.legacyHeaders = undefined;
+    const wasRefused = fault instanceof Fault && fault.status !== undefined;
+    if (!wasRefused || (await answerWithin(MAX_SILENCE_MS, probeAgain())) !== MODERN) throw fault;
+    return new ModernConnection(peer);
+  }
+}
+
+/**
+ * Starts a process and probes it. Silence may be a legacy server's, or a slow start such as a download, so the same process
+ * is offered the handshake. Only if it ends, or is silent for half the time limit, is it started again for the handshake alone.
+ */
+export async function probeProcess(attempt: Attempt, silenceMs?: number): Promise<Probed> {
+  const { openPeer, headers } = attempt;
+  const first = openPeer();
+  const { timeoutMs } = first.options;
+  const hungAt = performance.now() + timeoutMs / 2;
+  try {
+    const probing = probe(first, headers);
+    const found = await within(silenceMs ?? Math.min(PROCESS_SILENCE_MS, timeoutMs / 4), probing);
     if (found === MODERN) return { connection: new ModernConnection(first), wasRestarted: false };
-    const connection =
-      found === TIMED_OUT ? found : await within(silenceMs, connectLegacy(first, found, headers, renew));
-    if (connection !== TIMED_OUT) return { connection, wasRestarted: false };
+    // One that has answered the probe has started, and gets less time.
+    const waitMs = found === TIMED_OUT ? Math.max(0, hungAt - performance.now()) : silenceOf(first);
+    const connection = await within(
+      waitMs,
+      offerHandshake(first, attempt, () => probing),
+    );
+    if (connection !== TIMED_OUT) {
+      const speaksBoth = connection.revision !== MODERN && (await answerWithin(LATE_ANSWER_MS, probing)) === MODERN;
+      return { connection, wasRestarted: false, speaksBoth };
+    }
   } catch {
     // The second start says what is wrong, if it was not the probe.
   }
   // The two may need the same port or lock file.
   await first.close(headers);
   const second = openPeer();
-  try {
-    return { connection: await connectLegacy(second, LATEST_LEGACY, headers, renew), wasRestarted: true };
-  } catch (fault) {
-    // The silence may have been a modern server's slow start, which is over now that it has refused the handshake.
-    second.legacyHeaders = undefined;
-    const wasRefused = fault instanceof Fault && fault.status !== undefined;
-    if (!wasRefused || (await within(silenceMs, probe(second, headers)).catch(() => {})) !== MODERN) throw fault;
-    return { connection: new ModernConnection(second), wasRestarted: true };
-  }
+  return { connection: await offerHandshake(second, attempt, () => probe(second, headers)), wasRestarted: true };
 }

@@ -15,7 +15,7 @@ function processThat(onUnknown, revision = "2025-06-18") {
     if (result) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
     else if (id !== undefined) ${onUnknown};
   })`;
-  return { command: [process.execPath, "-e", program], timeout: "6s" };
+  return { command: [process.execPath, "-e", program] };
 }
 
 test.each([

@@ -63,9 +63,10 @@ test("a request's body counts while the upstream has not answered", async () => 
   const calling = call("read", { text: "x".repeat(MEGABYTE) });
   await eventually(() => expect(open).toHaveLength(1));
   // Once as the client sent it, and once as the upstream is sent it.
-  expect(total()).toBeGreaterThan(2 * MEGABYTE);
+  const bytes = total();
   open[0].destroy();
   await calling;
+  expect(bytes).toBeGreaterThan(2 * MEGABYTE);
 });
 
 /** A process that shakes hands, and runs `onCall` for a call. */

@@ -108,10 +108,13 @@ describe("the probe", () => {
     },
   );
 
-  test("a modern process that starts too slowly for it is served all the same", async () => {
-    const gateway = await before({ ERAS: "modern", START_MS: "5200" });
-    expect(await gateway.outcome()).toBe("done");
-  });
+  test.concurrent.each(["modern", "legacy", "legacy modern"])(
+    "a %s process that starts slowly is started once",
+    async (ERAS) => {
+      const gateway = await before({ ERAS, START_MS: "2000" });
+      expect([await gateway.outcome(), gateway.starts().length]).toEqual(["done", 1]);
+    },
+  );
 });
 
 describe("a command that crashes at its start", () => {

@@ -9,19 +9,20 @@ import { readBody } from "../../runtime/http/body.ts";
 
 const MESSAGE = { text: "aé€".repeat(8000) };
 const BYTES = Buffer.from(JSON.stringify(MESSAGE));
+const newQuota = () => new BufferQuota(new Buffers(), "caller");
 const byteByByte = (take) => BYTES.forEach((byte) => void take(Buffer.of(byte)));
 
 const READERS = {
   async "a client's body"() {
     const request = new EventEmitter();
-    const reading = readBody({ request }, BYTES.length);
+    const reading = readBody(request, BYTES.length, newQuota());
     byteByByte((chunk) => request.emit("data", chunk));
     request.emit("end");
     return JSON.parse(await reading);
   },
   "an HTTP upstream's answer": () =>
     new Promise((onMessage) => {
-      const reader = new MessageReader(new BufferQuota(new Buffers(), "caller"));
+      const reader = new MessageReader(newQuota());
       const body = new HttpBody("application/json", BYTES.length, reader, { onMessage });
       byteByByte((chunk) => body.write(chunk));
       body.end();

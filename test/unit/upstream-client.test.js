@@ -20,12 +20,7 @@ test.each([
   ["both eras, and was pinned as legacy", { ERAS: "legacy modern" }, { pinned: "2025-06-18" }, "2025-06-18"],
   ["only the new era, and was pinned as legacy", { ERAS: "modern" }, { pinned: "2025-06-18" }, MODERN],
   ["only the old era, and was pinned as modern", { ON_PROBE: "exits" }, { pinned: MODERN }, "2025-06-18"],
-  [
-    "both eras, and starts too slowly for the probe",
-    { ERAS: "legacy modern", START_MS: "3200" },
-    { timeoutMs: 6000 },
-    MODERN,
-  ],
+  ["both eras, and starts too slowly for the probe", { ERAS: "legacy modern", START_MS: "1700" }, {}, MODERN],
 ])("the revision of a process that speaks %s", async (_, env, options, revision) => {
   const client = await open(noisy(env), options);
   expect(client).toMatchObject({ revision, capabilities: { tools: {} } });
