@@ -80,6 +80,10 @@ test("the package passes as generated, whatever the shell's variables say", asyn
   expect(status, output).toBe(0);
 });
 
+test("the image runs as a numeric user that is not root", () => {
+  expect(files.get("Dockerfile").match(/^USER .*/gm)).toEqual(["USER 1000:1000"]);
+});
+
 test("the policy is compiled into one file", () => {
   const holders = shipped.filter((path) => space.read(path).includes('"plan|note"'));
   expect(holders).toEqual(["src/policies/docs.ts", "dist/policy.cjs"]);

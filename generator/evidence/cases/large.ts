@@ -34,6 +34,8 @@ function paddedAnswer({ title, case: testCase }: CaseTest): CaseTest {
 
 /** A large call that is allowed, one that a check refuses, one that the schema does, and a large answer to redact. */
 export function* largeTests(reader: Reader, groups: readonly Group[]): Generator<{ title: string; case: Case }> {
+  const { requestBytes, responseBytes } = reader.model.gateway.limits;
+  if (Math.min(requestBytes, responseBytes) < 2 * LARGE_BYTES) return;
   const wanted = new Set<string | undefined>([...OUTCOMES, "redacted"]);
   for (const { title: group, item, tests } of groups) {
     if (!item?.policy) continue;
