@@ -70,6 +70,7 @@ export function decider(definition: Definition): Decide {
     const trials = rulebook.tryPersonas(route, principal, name, args);
     const ask = new CallOracles({
       issuer,
+      attributeNames: principal.attributeNames,
       given,
       evaluate: (...question) => connectAuthorizers(definition, env)(...question),
     });

@@ -137,8 +137,8 @@ export class Checkpoint {
     );
   }
 
-  oraclesFor({ token }: Identity): Oracles {
-    return new CallOracles({ evaluate: this.#parts.evaluate, issuer: token.issuer, onFailure: this.#logFailure });
+  oraclesFor({ token: { issuer }, principal: { attributeNames } }: Identity): Oracles {
+    return new CallOracles({ evaluate: this.#parts.evaluate, issuer, attributeNames, onFailure: this.#logFailure });
   }
 
   readonly #logFailure = ({ rule, cause }: CheckUnavailable): void => {

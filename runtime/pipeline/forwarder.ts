@@ -114,7 +114,7 @@ export class Forwarder {
     let outcome = "answered";
     try {
       const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets, allowed.identity.key);
-      const notifications = new NotificationQueue(redact);
+      const notifications = new NotificationQueue(redact, this.#services.buffers, allowed.identity.key);
       const { isModern, capabilities, cancellation, wantsProgress, logLevel, trace } = call;
       const notify = (method: string, params: Members): void => {
         if (method !== "notifications/message" || isLoggedAt(logLevel, params))
@@ -155,7 +155,7 @@ export class Forwarder {
     const upstream = this.#upstreams.get(allowed.upstream) as Upstream;
     try {
       const redact = this.#redactor.forRoute(allowed.route, lease.approach.secrets, allowed.identity.key);
-      const notifications = new NotificationQueue(redact);
+      const notifications = new NotificationQueue(redact, this.#services.buffers, allowed.identity.key);
       const watching = await upstream.watch(allowed, lease, {
         onUpdate: (params) => notifications.add(params, onUpdate),
         onLost,

@@ -73,13 +73,6 @@ export class Redactor {
     return this.#redacting(this.#byUpstream.get(upstream) ?? NO_RULES, secrets, caller);
   }
 
-  /** Every redaction that any of its tools has. */
-  forUpstream(upstream: string, secrets: readonly string[]): (message: Members) => Members {
-    const { rules } = this.#byUpstream.get(upstream) ?? NO_RULES;
-    if (rules === NO_RULES.rules && secrets.length === 0) return unchanged;
-    return (message) => redactHere(message, { ...rules, secrets: secrets.flatMap(spellingsOf) });
-  }
-
   #redacting(set: RuleSet, given: readonly string[], caller: string): Redact {
     if (set === NO_RULES && given.length === 0) return unchanged;
     const secrets = given.flatMap(spellingsOf);
@@ -102,8 +95,9 @@ export class Redactor {
     const { buffers, workers } = this.#services;
     const quota = new BufferQuota(buffers, caller);
     try {
+      // The message, and its copy for the thread.
+      if (!quota.resize(2 * sizeUpTo(message, Infinity))) throw new Error("its caller holds too many bytes");
       const bytes = await inTurn(caller, () => jsonBytes({ [member]: message }));
-      if (!quota.resize(2 * bytes.length)) throw new Error("its caller holds too many bytes");
       const bundle = redactions.some((redaction) => "matches" in redaction) ? this.#bundle : undefined;
       const redacted = await workers.run(caller, bundle, "redact", { bytes, redactions, secrets });
       return ((await readMessage([bufferOf(redacted)], caller)) as Members)[member] as Members;

@@ -44,6 +44,8 @@ export interface OracleOptions {
   readonly evaluate: Evaluate;
   /** The token's issuer. A key client has none. */
   readonly issuer?: string;
+  /** The members of a caller that authorizers are sent as attributes. */
+  readonly attributeNames?: readonly string[];
   readonly given?: Given;
   readonly onFailure?: (failure: CheckUnavailable) => void;
 }
@@ -59,8 +61,9 @@ export class CallOracles implements Oracles {
 
   async relation(rule: string, relation: Relation, caller: BaseCaller, id: unknown): Promise<boolean> {
     if (typeof id === "string" ? id === "" : !Number.isSafeInteger(id)) return false;
-    const { evaluate, issuer } = this.#options;
-    const { subject, client, scopes: _scopes, roles: _roles, ...attributes } = caller;
+    const { evaluate, issuer, attributeNames = [] } = this.#options;
+    const { subject, client } = caller;
+    const attributes = Object.fromEntries(attributeNames.map((name) => [name, ownMember(caller, name)]));
     const properties = { ...attributes, attributes, issuer, client };
     return this.#answer(rule, () => {
       if (++this.#questions > MAX_QUESTIONS) throw new Error(`One call needs more than ${MAX_QUESTIONS} answers`);

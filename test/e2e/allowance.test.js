@@ -2,8 +2,10 @@
 import { once } from "node:events";
 import { request as httpRequest } from "node:http";
 import { text } from "node:stream/consumers";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { eventually, KEY, startGateway, tool } from "../support/gateway.js";
+import { holdCalls } from "../support/operating.js";
+import { halfPosted, halfSent } from "../support/slow-client.js";
 
 const MIB = 1 << 20;
 
@@ -60,4 +62,40 @@ test("the answer that passes it loses its connection, and the others stay whole"
       ),
     );
   expect(areWhole).toEqual([...Array(8).fill(true), false]);
+});
+
+test("notifications that are not read count toward it", async () => {
+  const other = await startGateway({ read: tool({}) });
+  const { buffers } = other.gateway.services;
+  const caller = JSON.stringify([null, "bot", "bot"]);
+  other.upstream.on["tools/call"] = ({ message, event }) =>
+    event({ method: "notifications/progress", params: { ...message.params._meta, progress: 1, message: `${LARGE}` } });
+  const slow = await halfSent(other.url, KEY, "tools/call", { name: "read", _meta: { progressToken: 1 } });
+  await slow.sendRest();
+  const hasRoomFor = (bytes) => buffers.take(caller, bytes) && !buffers.release(caller, bytes);
+  expect([hasRoomFor(220 * MIB), hasRoomFor(240 * MIB)]).toEqual([true, false]);
+  slow.hangUp();
+  await eventually(() => expect(hasRoomFor(256 * MIB)).toBe(true));
+});
+
+test("a request counts for as long as its call goes on, though its client has hung up", async () => {
+  const other = await startGateway({ read: tool({}) });
+  const take = vi.spyOn(other.gateway.services.buffers, "take");
+  const release = vi.spyOn(other.gateway.services.buffers, "release");
+  const sum = ({ mock }) => mock.calls.reduce((total, [, bytes]) => total + bytes, 0);
+  const held = holdCalls(other.upstream);
+  const headers = { authorization: `Bearer ${KEY}`, "content-type": "application/json", expect: "100-continue" };
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "read", other: "x".repeat(MIB) } };
+  const slow = await halfPosted(
+    other.url,
+    { ...headers, "mcp-session-id": (await other.session()).id },
+    JSON.stringify(call),
+  );
+  slow.sendRest();
+  await held.until(1);
+  slow.hangUp();
+  await other.rpc("tools/list");
+  expect(sum(take) - sum(release)).toBeGreaterThan(MIB);
+  held[0]();
+  await eventually(() => expect(sum(take) - sum(release)).toBe(0));
 });

@@ -1,10 +1,11 @@
 import { cpSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { baseCatalog, eventually, KEY, launch, startGateway, startPackage, tool } from "../support/gateway.js";
 import { ACTING, act, hangUpSignal, holdCalls, MOODY, untilEnded, untilLogged } from "../support/operating.js";
 import { standInUpstream } from "../support/peers.js";
 import { halfSent } from "../support/slow-client.js";
-import { CLI, workspace } from "../support/workspace.js";
+import { CLI, run, workspace } from "../support/workspace.js";
 
 const TOOLS = { kept: tool(), other: tool() };
 const FAILED = "The reload failed";
@@ -128,6 +129,21 @@ describe("gatewright serve", () => {
     expect(await g.exited).toBe(0);
     expect(JSON.parse(g.output.stdout.split("\n")[0])).toMatchObject({ name: "other", decision: "allow" });
   });
+});
+
+test("gatewright serve answers calls while it compiles", async () => {
+  const catalog = baseCatalog(TOOLS, { upstream: { url: (await standInUpstream()).url } });
+  const space = workspace({ "catalog.yaml": catalog });
+  const g = await launch([CLI, "serve", "catalog.yaml", ...LISTEN], { cwd: space.dir });
+  // Reading a named pipe holds the compiler up for as long as the test likes.
+  rmSync(space.path("catalog.yaml"));
+  await run("mkfifo", [space.path("catalog.yaml")]);
+  g.child.kill("SIGHUP");
+  const pipe = await open(space.path("catalog.yaml"), "w");
+  expect(await isGranted(g)).toBe(true);
+  grant("kept")(catalog);
+  await untilLogged(g, "Reloaded.", () => pipe.writeFile(JSON.stringify(catalog)).then(() => pipe.close()));
+  expect(await isGranted(g)).toBe(false);
 });
 
 describe("across a reload", () => {
