@@ -15,7 +15,7 @@ const WITHHELD = [
   "doc://free/../vault/1",
   "no://entry",
 ];
-const MANY = Array.from({ length: 450 }, (_, at) => `tool_${String(at).padStart(3, "0")}`);
+const MANY = Array.from({ length: 1001 }, (_, at) => `tool_${String(at).padStart(4, "0")}`);
 
 const prompt = (name) => ({ name, arguments: [{ name: "tenant", required: true }] });
 const listing = (uris) => uris.map((uri) => ({ uri, name: uri }));
@@ -53,7 +53,7 @@ async function start() {
         resources: ["doc://*", "wiki://*", "!doc://taken/back"],
       };
       for (const client of Object.values(clients)) Object.assign(client, grants);
-      Object.assign(clients.app, { tools: ["tool_001"], step_up: false });
+      Object.assign(clients.app, { tools: ["tool_0001"], step_up: false });
     },
   });
   Object.assign(gateway.upstream.on, {
@@ -106,13 +106,13 @@ describe.each(ERAS)("a %s client", (era) => {
   test("gets the pinned lists in pages, by name, filtered for it, without the upstream", () =>
     unseen(async () => {
       const tools = await pagesOf("tools/list", "tools", "name");
-      expect([tools.length, tools.flat()]).toEqual([3, MANY]);
+      expect([tools.map(({ length }) => length), tools.flat()]).toEqual([[1000, 1], MANY]);
       expect(await pagesOf("prompts/list", "prompts", "name")).toEqual([["checked", "plain", "scoped"]]);
       expect(await pagesOf("resources/templates/list", "resourceTemplates", "uriTemplate")).toEqual([
         TEMPLATES.slice(0, -1).sort(),
       ]);
       const narrower = await rpcAs(await gateway.token());
-      expect(await pagesOf("tools/list", "tools", "name", narrower)).toEqual([["tool_001"]]);
+      expect(await pagesOf("tools/list", "tools", "name", narrower)).toEqual([["tool_0001"]]);
       expect(await pagesOf("prompts/list", "prompts", "name", narrower)).toEqual([["checked", "plain"]]);
     }));
 
