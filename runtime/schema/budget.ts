@@ -1,6 +1,7 @@
-/** Steps that any input gets, and more for each of its characters. A step takes some tens of nanoseconds. */
-const BASE_STEPS = 1_000_000;
-const STEPS_PER_CHARACTER = 64;
+/** Steps that any input gets, and more for each of its characters, up to a limit. */
+const BASE_STEPS = 500_000;
+const STEPS_PER_CHARACTER = 32;
+const MAX_STEPS = 20_000_000;
 
 /** Thrown where checking an input would take more work or memory than its size earns. */
 export class TooCostly extends Error {}
@@ -15,7 +16,7 @@ function sizeOf(value: unknown): number {
   return size;
 }
 
-/** Bounds the work on one input that is not linear by construction. It counts steps, so a busy machine changes nothing. */
+/** Bounds the work on one input that is not linear by construction. It is counted, not timed. */
 export class Budget {
   readonly #input: unknown;
   #left = BASE_STEPS;
@@ -29,7 +30,7 @@ export class Budget {
     this.#left -= steps;
     if (this.#left >= 0) return;
     // Hardly any input gets this far, so none is measured before.
-    if (!this.#isMeasured) this.#left += STEPS_PER_CHARACTER * sizeOf(this.#input);
+    if (!this.#isMeasured) this.#left += Math.min(STEPS_PER_CHARACTER * sizeOf(this.#input), MAX_STEPS - BASE_STEPS);
     this.#isMeasured = true;
     if (this.#left < 0) throw new TooCostly();
   }

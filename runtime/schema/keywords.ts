@@ -1,4 +1,4 @@
-import { isObject } from "../json/types.js";
+import { isObject, type Members } from "../json/types.js";
 
 /** The kinds of value that keywords take. */
 export type Form =
@@ -61,6 +61,12 @@ export function holdsSchemas(keyword: string, value: unknown): "one" | "several"
   if (form === "schema" || (form === "schema or tuple" && !Array.isArray(value))) return "one";
   const isGroup = form?.startsWith("schema") || keyword === "dependencies";
   return isGroup && (isObject(value) || Array.isArray(value)) ? "several" : undefined;
+}
+
+/** False where a keyword only holds its schemas, for references to name. */
+export function appliesSchemas(schema: Members, keyword: string): boolean {
+  if (keyword === "then" || keyword === "else") return schema.if !== undefined;
+  return keyword === "additionalItems" ? Array.isArray(schema.items) : !DEFINITIONS.includes(keyword);
 }
 
 export type Dialect = "draft-04" | "draft-07" | "2019-09" | "2020-12";

@@ -2,7 +2,7 @@ import { stringifyJson } from "../json/exact.js";
 import { isObject, type JsonObject, type Members } from "../json/types.js";
 import { quote } from "../policy/questions.js";
 import { isUnset, type KeywordContext, readKeyword } from "./forms.js";
-import { DEFINITIONS, type Dialect, dialectNamed, isTooNew } from "./keywords.js";
+import { appliesSchemas, type Dialect, dialectNamed, isTooNew } from "./keywords.js";
 import { type Keywords, updateKeywords } from "./older-keywords.js";
 import { References } from "./references.js";
 import { membersOf, referenceTo, subschemasOf } from "./subschemas.js";
@@ -153,12 +153,12 @@ class Normalizer {
 
   #context(site: Site, keyword: string): KeywordContext {
     const { written, part, scope } = site;
-    const isDefinition = DEFINITIONS.includes(keyword);
+    const isApplied = appliesSchemas(written, keyword);
     return {
       pattern: this.#readPattern,
       subschema: (schema) => {
         const inner = this.#part(schema, scope);
-        if (!isDefinition) part.applies.push(inner);
+        if (isApplied) part.applies.push(inner);
         return inner.schema;
       },
       reference: () => {
@@ -167,7 +167,7 @@ class Normalizer {
         return link;
       },
       unreadable: (value, ...keys) => {
-        if (isDefinition) return;
+        if (!isApplied) return;
         const pointer = [...this.#references.pointerTo(written), keyword, ...keys];
         part.flaws.push({ problem: `cannot have ${shown(value)} at ${pointer.join(".")}`, pointer });
       },

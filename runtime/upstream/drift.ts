@@ -1,10 +1,31 @@
+import { createHash } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Headers } from "../channel/channel.js";
+import { stringifyJson } from "../json/exact.js";
 import { ownMember } from "../json/types.js";
 import { entryName, listEntries, TOOL_LIST } from "../pagination.js";
 import { schemaDigest } from "../schema/digest.js";
 import type { Connection } from "./connection.js";
 
 const FRESH_MS = 5 * 60_000;
+const READ_PER_TURN = 16;
+
+/** By the hash of a schema's text. Each caller's instance lists the same schemas, and does so every few minutes. */
+const knownDigests = new LRUCache<string, string>({ max: 16_384 });
+let readSinceTurn = 0;
+
+async function digestOfSchema(schema: unknown): Promise<string> {
+  const key = createHash("sha256").update(stringifyJson(schema)).digest("base64");
+  const known = knownDigests.get(key);
+  if (known) return known;
+  // Reading a long list would keep other callers waiting.
+  readSinceTurn = (readSinceTurn + 1) % READ_PER_TURN;
+  if (readSinceTurn === 0) await setImmediate();
+  const digest = schemaDigest(schema);
+  knownDigests.set(key, digest);
+  return digest;
+}
 
 /** The digest of each tool's input schema. A name that is listed twice with two schemas has none that could match. */
 async function listSchemas(connection: Connection, headers: Headers): Promise<Map<string, string>> {
@@ -12,7 +33,7 @@ async function listSchemas(connection: Connection, headers: Headers): Promise<Ma
   for await (const tool of listEntries((params) => connection.ask("tools/list", params, headers), TOOL_LIST)) {
     const name = entryName(tool, TOOL_LIST);
     if (name === undefined) continue;
-    const digest = schemaDigest(ownMember(tool, "inputSchema"));
+    const digest = await digestOfSchema(ownMember(tool, "inputSchema"));
     digests.set(name, (digests.get(name) ?? digest) === digest ? digest : "ambiguous");
   }
   return digests;

@@ -5,13 +5,15 @@ import { LATEST_DIALECT } from "../../../runtime/schema/keywords.js";
 import { messageOf } from "../../diagnostics/failure.js";
 import { printable } from "../../diagnostics/wording.js";
 import { createAjv, dialectOf } from "./dialects.js";
-import { paramHeadersOf } from "./param-headers.js";
 import { isPlain } from "./plain.js";
 import { readSchema } from "./read-schema.js";
 import { membersOf, subschemasOf } from "./subschemas.js";
 import { shapeAt } from "./walk.js";
 
 type Editable = Record<string, JsonValue | undefined>;
+
+/** Without `allErrors`, which the clients set too, a wide schema would overflow the stack. */
+const CLIENT_OPTIONS = { allErrors: true, code: { optimize: false } };
 
 /** The older client takes no `true` or `false` as a property's schema. */
 function withObjectProperties(schema: JsonObject): JsonObject {
@@ -32,14 +34,18 @@ export function presentableSchema(written: unknown, normalized: JsonObject): Jso
   return isNormal ? membersOf(written) : declaring(written, normalized);
 }
 
-/** The newer client drops a tool unless each argument with `x-mcp-header` states a single type. */
+/** The newer client drops a tool unless each `x-mcp-header` stands on a property that states a single type. */
 export function clientInputSchema(listed: JsonObject): JsonObject {
-  const schema = structuredClone(listed);
-  for (const { path } of paramHeadersOf(listed)) {
-    const argument = path.reduce((at, name) => membersOf(membersOf(at.properties)[name]), schema) as Editable;
-    argument.type = shapeAt(listed, path).types.find((type) => type !== "null") ?? "string";
+  const root = structuredClone(listed);
+  for (const { schema, pointer } of subschemasOf(root)) {
+    const argument = membersOf(schema) as Editable;
+    if (argument["x-mcp-header"] === undefined) continue;
+    const path = pointer.filter((_, index) => index % 2 === 1);
+    // Anywhere else it is the copy of an argument that the gateway owns.
+    if (pointer[0] !== "properties") delete argument["x-mcp-header"];
+    else argument.type = shapeAt(listed, path).types.find((type) => type !== "null") ?? "string";
   }
-  return withObjectProperties(schema);
+  return withObjectProperties(root);
 }
 
 /** The clients' validators know `formatMinimum` and its like, and take them only for dates and times. */
@@ -63,7 +69,7 @@ function refusalOf(schema: JsonObject): string | undefined {
     return "required holds more than names";
   if (subschemas.some((each) => hasUnusableLimit(membersOf(each.schema)))) return "it limits a format with no order";
   try {
-    for (const each of new Set(["draft-07", dialect] as const)) createAjv(each).compile(schema);
+    for (const each of new Set(["draft-07", dialect] as const)) createAjv(each, CLIENT_OPTIONS).compile(schema);
     return undefined;
   } catch (error) {
     return printable(messageOf(error));

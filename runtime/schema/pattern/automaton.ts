@@ -1,17 +1,16 @@
 import type { Budget } from "../budget.js";
+import { ACCEPT, Nfa, type Node } from "./nfa.js";
 import { type Assertion, codePointFrom, positionAfter, type Term } from "./syntax.js";
 
-/** A state of Thompson's automaton. It goes on to `next` after a character, if an assertion holds, or at once. */
-interface Node {
-  readonly matches?: (codePoint: number) => boolean;
-  /** The assertion's bit. */
-  readonly needs?: number;
-  readonly next: number[];
+/** Characters that pass the same tests, and so lead to the same states. */
+interface Kind {
+  readonly id: number;
+  readonly passes: readonly boolean[];
 }
 
-/** The nodes that the text so far leads to, and where each character that was seen here leads. */
+/** The nodes that the text so far leads to, one in each code unit, and the moves that were made from here. */
 interface State {
-  readonly nodes: readonly number[];
+  readonly nodes: string;
   readonly moves: Map<number, Move>;
 }
 
@@ -21,145 +20,116 @@ interface Move {
   readonly to: State;
 }
 
-const ACCEPT = 0;
-const END_OF_TEXT = 0x110000;
-/** What making a move costs, beside one step for each node. */
-const MOVE_STEPS = 16;
-/** Each is a bit in a move's key. */
-const MAX_ASSERTIONS = 30;
-const MAX_NODES = 50_000;
-/** In steps, for all patterns together: about 20 MB. */
-const MAX_CACHED = 2_000_000;
-
-let cache = { states: new WeakMap<Automaton, Map<string, State>>(), size: 0 };
-
-function sizeOf(term: Term, assertions: Set<Term>): number {
-  if (term.kind === "boundary" || term.kind === "lookaround") assertions.add(term);
-  if (term.kind === "backreference") return Infinity;
-  if ("terms" in term) return term.terms.reduce((sum, each) => sum + sizeOf(each, assertions), 1);
-  const copies = term.kind === "repeat" ? Math.max(1, term.max === Infinity ? term.min + 1 : term.max) : 1;
-  return "body" in term ? copies * (1 + sizeOf(term.body, assertions)) : 1;
+/** What an automaton has worked out. */
+interface Tables {
+  readonly states: Map<string, State>;
+  /** By code point, and by the tests' answers. */
+  readonly kinds: Map<number | string, Kind>;
 }
 
-/** Not with a backreference, nor with counts so large that writing them out would fill the memory. */
-export function fitsAutomaton(term: Term): boolean {
-  const assertions = new Set<Term>();
-  return sizeOf(term, assertions) <= MAX_NODES && assertions.size <= MAX_ASSERTIONS;
+const END_OF_TEXT: Kind = { id: 0, passes: [] };
+/** What making a move or sorting a character costs, beside one step for each node or test. */
+const FIXED_STEPS = 24;
+/** The steps whose results are kept, for all patterns together. */
+const MAX_CACHED = 2_000_000;
+
+let cache = { tables: new WeakMap<Automaton, Tables>(), steps: 0 };
+
+function spend(budget: Budget, steps: number): void {
+  budget.spend(steps);
+  cache.steps += steps;
+  if (cache.steps > MAX_CACHED) cache = { tables: new WeakMap(), steps: 0 };
 }
 
 /** Reads a text once, and once more for each lookaround. Its deterministic states are made as texts reach them. */
 export class Automaton {
   readonly #isBackward: boolean;
-  readonly #nodes: Node[] = [{ next: [] }];
-  readonly #assertions: Assertion[] = [];
+  readonly #nfa: Nfa;
   readonly #lookarounds = new Map<Assertion, Automaton>();
-  readonly #start: number;
+  #movesMade = 0;
+  #kindsMade = 0;
 
   constructor(term: Term, isBackward = false) {
     this.#isBackward = isBackward;
-    this.#start = this.#build(term, ACCEPT);
+    this.#nfa = new Nfa(term, isBackward);
+    for (const each of this.#nfa.assertions) {
+      if (each.kind === "lookaround") this.#lookarounds.set(each, new Automaton(each.body, !each.isBehind));
+    }
   }
 
   /** Whether the text holds a match. With `ends`, it goes on and marks each position where one ends. */
   search(text: string, budget: Budget, ends?: Uint8Array): boolean {
-    const tests = this.#assertions.map((assertion) => this.#test(assertion, text, budget));
-    let state = this.#state([]);
+    const assertions = this.#nfa.assertions.map((assertion) => this.#assertionIn(text, assertion, budget));
+    let { kinds } = this.#tables();
+    let state = this.#state("");
     for (let position = this.#isBackward ? text.length : 0; ; ) {
       let holding = 0;
-      for (let bit = 0; bit < tests.length; bit++) if (tests[bit]?.(text, position)) holding |= 1 << bit;
-      const codePoint = codePointFrom(text, position, this.#isBackward) ?? END_OF_TEXT;
-      const key = holding * (END_OF_TEXT + 1) + codePoint;
+      for (let bit = 0; bit < assertions.length; bit++) if (assertions[bit]?.(text, position)) holding |= 1 << bit;
+      const codePoint = codePointFrom(text, position, this.#isBackward);
+      let kind = codePoint === undefined ? END_OF_TEXT : kinds.get(codePoint);
+      if (!kind) {
+        kind = this.#kindOf(codePoint as number, budget);
+        kinds = this.#tables().kinds;
+      }
+      const key = kind.id * (1 << assertions.length) + holding;
       let move = state.moves.get(key);
       if (!move) {
-        move = this.#move(state, holding, codePoint, budget);
+        move = this.#move(state, holding, kind, budget);
         state.moves.set(key, move);
       }
       if (move.accepts) {
         if (!ends) return true;
         ends[position] = 1;
       }
-      if (codePoint === END_OF_TEXT) return false;
+      if (codePoint === undefined) return false;
       state = move.to;
       position = positionAfter(position, codePoint, this.#isBackward);
     }
   }
 
   /** A lookahead holds where a match of its body starts, and reading from the end finds all such places at once. */
-  #test(assertion: Assertion, text: string, budget: Budget): (text: string, position: number) => boolean {
+  #assertionIn(text: string, assertion: Assertion, budget: Budget): (text: string, position: number) => boolean {
     if (assertion.kind === "boundary") return assertion.holds;
     const ends = new Uint8Array(text.length + 1);
     this.#lookarounds.get(assertion)?.search(text, budget, ends);
     return (_, position) => (ends[position] === 1) !== assertion.isNegated;
   }
 
-  #move({ nodes }: State, holding: number, codePoint: number, budget: Budget): Move {
+  #tables(): Tables {
+    if (!cache.tables.has(this)) cache.tables.set(this, { states: new Map(), kinds: new Map() });
+    return cache.tables.get(this) as Tables;
+  }
+
+  #kindOf(codePoint: number, budget: Budget): Kind {
+    spend(budget, FIXED_STEPS + this.#nfa.tests.length);
+    const passes = this.#nfa.tests.map((test) => test(codePoint));
+    const { kinds } = this.#tables();
+    const kind = kinds.get(passes.join()) ?? { id: ++this.#kindsMade, passes };
+    kinds.set(passes.join(), kind).set(codePoint, kind);
+    return kind;
+  }
+
+  #move({ nodes }: State, holding: number, { passes }: Kind, budget: Budget): Move {
+    const move = ++this.#movesMade;
     // A match may start anywhere.
-    const reached = new Set(nodes).add(this.#start);
-    const after = new Set<number>();
+    const reached = [this.#nfa.start];
+    for (let index = 0; index < nodes.length; index++) reached.push(nodes.charCodeAt(index));
+    const after: number[] = [];
     for (const index of reached) {
-      const { matches, needs = 0, next } = this.#nodes[index] as Node;
-      const passes = matches ? codePoint !== END_OF_TEXT && matches(codePoint) : (holding & needs) === needs;
-      if (passes) for (const each of next) (matches ? after : reached).add(each);
+      const node = this.#nfa.nodes[index] as Node;
+      if (node.reachedIn === move) continue;
+      node.reachedIn = move;
+      const goesOn = node.test === undefined ? (holding & node.needs) === node.needs : passes[node.test];
+      if (goesOn) for (const next of node.next) (node.test === undefined ? reached : after).push(next);
     }
-    budget.spend(MOVE_STEPS + reached.size);
-    cache.size += MOVE_STEPS + after.size;
-    if (cache.size > MAX_CACHED) cache = { states: new WeakMap(), size: 0 };
-    return { accepts: reached.has(ACCEPT), to: this.#state([...after].sort((left, right) => left - right)) };
+    spend(budget, FIXED_STEPS + reached.length);
+    const to = this.#state(Reflect.apply(String.fromCharCode, undefined, new Uint16Array(after).sort()));
+    return { accepts: this.#nfa.nodes[ACCEPT]?.reachedIn === move, to };
   }
 
-  #state(nodes: readonly number[]): State {
-    if (!cache.states.has(this)) cache.states.set(this, new Map());
-    const states = cache.states.get(this) as Map<string, State>;
-    const key = nodes.join();
-    if (!states.has(key)) states.set(key, { nodes, moves: new Map() });
-    return states.get(key) as State;
-  }
-
-  #add(node: Node): number {
-    return this.#nodes.push(node) - 1;
-  }
-
-  /** The node from which `term` is matched, and then what `next` leads to. */
-  #build(term: Term, next: number): number {
-    switch (term.kind) {
-      case "character":
-        return this.#add({ matches: term.matches, next: [next] });
-      case "sequence":
-        return (this.#isBackward ? term.terms : term.terms.toReversed()).reduce(
-          (rest, each) => this.#build(each, rest),
-          next,
-        );
-      case "choice":
-        return this.#add({ next: term.terms.map((each) => this.#build(each, next)) });
-      case "group":
-        return this.#build(term.body, next);
-      case "repeat":
-        return this.#repeat(term.body, term.min, term.max, next);
-      case "backreference":
-        throw new Error("An automaton cannot match a backreference");
-      default:
-        return this.#add({ needs: 1 << this.#bitOf(term), next: [next] });
-    }
-  }
-
-  #repeat(body: Term, min: number, max: number, next: number): number {
-    let start = next;
-    if (max === Infinity) {
-      const loop = { next: [next] };
-      start = this.#add(loop);
-      loop.next.push(this.#build(body, start));
-    } else {
-      for (let count = min; count < max; count++) start = this.#add({ next: [this.#build(body, start), next] });
-    }
-    for (let count = 0; count < min; count++) start = this.#build(body, start);
-    return start;
-  }
-
-  #bitOf(assertion: Assertion): number {
-    if (this.#assertions.includes(assertion)) return this.#assertions.indexOf(assertion);
-    if (assertion.kind === "lookaround") {
-      this.#lookarounds.set(assertion, new Automaton(assertion.body, !assertion.isBehind));
-    }
-    return this.#assertions.push(assertion) - 1;
+  #state(nodes: string): State {
+    const { states } = this.#tables();
+    if (!states.has(nodes)) states.set(nodes, { nodes, moves: new Map() });
+    return states.get(nodes) as State;
   }
 }

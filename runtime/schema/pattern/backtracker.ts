@@ -97,10 +97,10 @@ class Matcher {
 
   #capture(thread: Thread, from: number, to: number, text: string | undefined): void {
     if (from === to) return;
-    const length = Math.max(to, thread.captures.length);
-    this.#budget.spend(length);
-    const { captures } = thread;
-    thread.captures = Array.from({ length }, (_, index) => (index >= from && index < to ? text : captures[index]));
+    const captures = thread.captures.slice();
+    for (let index = from; index < to; index++) captures[index] = text;
+    this.#budget.spend(TASK_STEPS + captures.length);
+    thread.captures = captures;
   }
 
   #again(thread: Thread, captured: string): boolean {
@@ -115,7 +115,8 @@ class Matcher {
     // An optional round that matched nothing is not taken.
     if (done > term.min && start === thread.position) return false;
     if (done === term.max) return true;
-    const round = { ...thread, task: taskFor(term.body, taskFor(term, rest, done + 1, thread.position)) };
+    const { position, captures } = thread;
+    const round = { task: taskFor(term.body, taskFor(term, rest, done + 1, position)), position, captures };
     this.#capture(round, ...term.groups, undefined);
     if (done >= term.min && term.isLazy) {
       this.#wait(round.task, round);

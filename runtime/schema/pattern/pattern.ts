@@ -1,6 +1,7 @@
 import { Budget } from "../budget.js";
-import { Automaton, fitsAutomaton } from "./automaton.js";
+import { Automaton } from "./automaton.js";
 import { searchByBacktracking } from "./backtracker.js";
+import { fitsAutomaton } from "./nfa.js";
 import { parsePattern, type Term } from "./syntax.js";
 
 /**

@@ -46,7 +46,13 @@ const BOUNDARIES: ReadonlyMap<string, Assertion> = new Map([
 /** The native engine says what a class or an escape holds. On one character it has nothing to backtrack over. */
 function character(token: string): Term {
   const expression = new RegExp(`^${token}$`, "u");
-  return { kind: "character", matches: (codePoint) => expression.test(String.fromCodePoint(codePoint)) };
+  const ascii: boolean[] = Array(128);
+  function matches(codePoint: number): boolean {
+    const isMatch = ascii[codePoint] ?? expression.test(String.fromCodePoint(codePoint));
+    if (codePoint < ascii.length) ascii[codePoint] = isMatch;
+    return isMatch;
+  }
+  return { kind: "character", matches };
 }
 
 function boundsOf(quantifier: string): [number, number] {
@@ -60,6 +66,7 @@ export function parsePattern(source: string): Term {
   const tokens = (source.match(TOKEN) ?? []).toReversed();
   /** Each group's opening token, by its number less one. */
   const groups: string[] = [];
+  const atoms = new Map<string, Term>(BOUNDARIES);
 
   function choice(): Term {
     const options: Term[][] = [[]];
@@ -88,7 +95,8 @@ export function parsePattern(source: string): Term {
     if (token.startsWith("(")) return { kind: "group", index: groups.push(token) - 1, body: choice() };
     if (/^\\[1-9]/.test(token)) return { kind: "backreference", index: () => Number(token.slice(1)) - 1 };
     if (token.startsWith("\\k")) return { kind: "backreference", index: () => groups.indexOf(`(?${token.slice(2)}`) };
-    return BOUNDARIES.get(token) ?? character(token);
+    if (!atoms.has(token)) atoms.set(token, character(token));
+    return atoms.get(token) as Term;
   }
 
   return choice();

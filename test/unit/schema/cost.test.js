@@ -66,7 +66,7 @@ function readsFor(judge, depth, innermost, order) {
     });
   let filter = counted({ op: innermost });
   for (let level = 0; level < depth; level++)
-    filter = counted({ op: "and", children: [filter, counted({ op: "and", children: [] })] });
+    filter = counted({ op: "and", children: [filter, { op: "and", children: [{ op: "is" }] }] });
   return { fits: judge({ filter }) === "fits", reads };
 }
 

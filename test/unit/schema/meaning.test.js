@@ -169,6 +169,12 @@ test("a reference to an argument that the gateway owns is kept, wherever that st
   expect([{ b: "x" }, { b: 1 }, { a: "x" }].map((args) => tool(args) === "fits")).toEqual([true, false, false]);
 });
 
+test("the copy of an argument that the gateway owns is listed without its header", () => {
+  const input = object({ a: { ...STRING, "x-mcp-header": "A" }, b: { $ref: "#/properties/a" } });
+  const { listing } = modelWith({ input }, { hide: ["a"] }).items[0];
+  expect(listing.inputSchema).toEqual(object({ b: ref("argument-a") }, { $defs: { "argument-a": STRING } }));
+});
+
 test("the policy version is that of the schema as it is written", () => {
   const it = { ...STRING, nullable: true, enum: ["b", "a"], pattern: "\\_", "x-note": 1 };
   expect(policyVersionOf(modelWith({ tool: object({ it }, DRAFT_07) }))).toBe(

@@ -157,6 +157,24 @@ describe("on a long text", () => {
     expect(stepsFor(long)).toBe(stepsFor("a".repeat(10)));
   });
 
+  test("a counted repeat takes many texts of many characters", () => {
+    const texts = Array.from({ length: 100 }, (_, text) =>
+      String.fromCodePoint(...Array.from({ length: 2000 }, (_, index) => 0x4e00 + ((text + index * 7) % 3000))),
+    );
+    const [pattern, budget] = [new Pattern("^[^<]{1,2000}$"), new Budget(texts)];
+    expect(texts.filter((text) => !pattern.test(text, budget))).toEqual([]);
+  });
+
+  test("a pattern with very many states is given up, and then still matches", () => {
+    const pattern = new Pattern("a[ab]{900}c");
+    const text = Array.from({ length: 1000 }, (_, index) => index.toString(2))
+      .join("")
+      .replaceAll("0", "a")
+      .replaceAll("1", "b");
+    for (let round = 0; round < 3; round++) expect(() => pattern.test(text.slice(round * 1500))).toThrow(TooCostly);
+    expect([900, 899].map((length) => pattern.test(`a${"b".repeat(length)}c`))).toEqual([true, false]);
+  });
+
   test("a backreference is matched while its cost is in proportion", () => {
     expect(new Pattern(String.raw`^(["'])(?:\\.|[^\\])*\1$`).test(`"${long.repeat(4)}"`)).toBe(true);
   });
