@@ -1,0 +1,151 @@
+import { Fault, type Headers } from "../channel/channel.js";
+import type { Allowed, Errand } from "../pipeline/checkpoint.js";
+import type { ClientCapabilities } from "../protocol/capabilities.js";
+import type { UpstreamSettings } from "../settings.js";
+import { TIMED_OUT, within } from "../timers.js";
+import type { Connection } from "./connection.js";
+import type { Credentials } from "./credentials.js";
+import type { Instance } from "./instance.js";
+import { type InstanceSpec, type Instances, MIN_START_MS, type Place } from "./instances.js";
+
+/** How the gateway reaches the upstream for one call. */
+export interface Approach {
+  readonly place: Place;
+  readonly headers: Headers;
+  /** What must not come back. */
+  readonly secrets: readonly string[];
+}
+
+/** A connected instance, held for one call. Whoever gets it releases `instance`. */
+export interface Lease {
+  readonly approach: Approach;
+  readonly capabilities: ClientCapabilities;
+  readonly spec: InstanceSpec;
+  readonly instance: Instance;
+  readonly connection: Connection;
+}
+
+const statusOf = (fault: unknown): number | undefined => (fault instanceof Fault ? fault.status : undefined);
+
+/** Gets an instance ready for a call, and replaces one whose session the upstream has forgotten. */
+export class Leases {
+  readonly #settings: UpstreamSettings;
+  readonly #instances: Instances;
+  readonly #credentials: () => Credentials | undefined;
+
+  constructor(settings: UpstreamSettings, instances: Instances, credentials: () => Credentials | undefined) {
+    this.#settings = settings;
+    this.#instances = instances;
+    this.#credentials = credentials;
+  }
+
+  /** Tries the handshake with an upstream that may speak both eras. If that fails, the client is served the usual way. */
+  async acquireForOlderClient(errand: Errand, approach: Approach, spec: InstanceSpec): Promise<Lease> {
+    const { eras } = this.#instances;
+    if (eras.needsProbe) await this.#probe(errand, approach);
+    if (!eras.maySpeakBoth(spec.place.text)) return this.acquire(errand, approach, spec);
+    try {
+      return await this.acquire(errand, approach, { ...spec, prefersLegacy: true });
+    } catch (fault) {
+      if (!(fault instanceof Fault) || fault.status === 429) throw fault;
+      const lease = await this.acquire(errand, approach, spec);
+      eras.noteFallback(spec.place.text, fault);
+      return lease;
+    }
+  }
+
+  async acquire(errand: Errand, approach: Approach, spec: InstanceSpec, mayRetry = true): Promise<Lease> {
+    const instances = this.#instances;
+    const { place, headers } = approach;
+    if (instances.eras.needsProbe) await this.#probe(errand, approach);
+    const instance = instances.instanceFor(errand.identity.key, spec);
+    const pinned = errand.method === "tools/call" ? errand.route?.pinnedSchema : undefined;
+    instance.hold();
+    instance.headers = headers;
+    instance.secrets = approach.secrets;
+    if (this.#credentials()?.isPerCaller) instance.renewHeaders = this.renewal(errand, place);
+    try {
+      const isReady = instance.connection && (pinned ? instance.schemas.isFresh : errand.method !== "resources/list");
+      const connection = isReady
+        ? (instance.connection as Connection)
+        : await this.#inTime(errand, this.#prepare(instance, headers, pinned));
+      instance.markReady();
+      if (pinned && instance.schemas.digestOf(errand.params.name as string) !== pinned) {
+        throw new Fault(
+          "tool_drifted",
+          `Its tool ${errand.params.name} is gone, or its input schema is not the pinned one`,
+        );
+      }
+      if (instance.peer?.channel.isClogged) throw new Fault("upstream_busy", "The process does not read its input");
+      return { approach, capabilities: spec.capabilities, spec, instance, connection };
+    } catch (fault) {
+      const isSessionLost = this.#noteFault(fault, errand, instance, spec);
+      instance.release();
+      if (!isSessionLost || !mayRetry) throw fault;
+      return this.acquire(errand, approach, spec, false);
+    }
+  }
+
+  #probe(errand: Errand, { place, headers }: Approach): Promise<void> {
+    return this.#inTime(errand, this.#instances.probe(place, headers));
+  }
+
+  /** Runs `work` on the lease. It is run again, on a new session, only if the upstream has certainly not acted on it. */
+  async use<Value>(
+    allowed: Allowed,
+    lease: Lease,
+    work: (lease: Lease) => Promise<Value>,
+    mayRetry = true,
+  ): Promise<Value> {
+    const { approach, spec, instance } = lease;
+    try {
+      const value = await work(lease);
+      this.#instances.noteAnswer(allowed.identity.key, spec);
+      return value;
+    } catch (fault) {
+      // Many servers answer 400 for a forgotten session, which does not prove that nothing ran.
+      if (!this.#noteFault(fault, allowed, instance, spec) || statusOf(fault) !== 404 || !mayRetry) throw fault;
+    }
+    const renewed = await this.acquire(allowed, approach, spec, false);
+    try {
+      return await this.use(allowed, renewed, work, false);
+    } finally {
+      renewed.instance.release();
+    }
+  }
+
+  /** Counts a crash, and gives up a credential or a session that the upstream has refused. True if it was the session. */
+  #noteFault(fault: unknown, errand: Errand, instance: Instance, spec: InstanceSpec): boolean {
+    const status = statusOf(fault);
+    if (instance.hasCrashed) this.#instances.noteCrash(errand.identity.key, spec);
+    if (status === 401) this.#credentials()?.forget(errand);
+    if (instance.kind === "stateless" || (status !== 404 && status !== 400)) return false;
+    instance.retire();
+    return true;
+  }
+
+  async #prepare(instance: Instance, headers: Headers, pinned: string | undefined): Promise<Connection> {
+    const connection = await instance.connecting;
+    // Each stream is a connection, so a stateless upstream with many callers is followed through a few of them.
+    if (this.#instances.pool.totalSize <= this.#settings.maxInstances) connection.followLists(headers);
+    if (pinned) await instance.schemas.refresh(connection, headers);
+    return connection;
+  }
+
+  renewal({ identity, persona }: Errand, place: Place): () => Promise<Headers> {
+    return async () => ({
+      ...place.headers,
+      ...(await this.#credentials()?.authenticate({ identity, persona }))?.headers,
+    });
+  }
+
+  limitOf({ route }: Errand): number {
+    return route?.timeoutMs ?? this.#settings.timeoutMs;
+  }
+
+  async #inTime<Value>(errand: Errand, preparation: Promise<Value>): Promise<Value> {
+    const value = await within(Math.max(this.limitOf(errand), MIN_START_MS), preparation);
+    if (value === TIMED_OUT) throw new Fault("upstream_timeout", "It was not ready in time");
+    return value;
+  }
+}
