@@ -2,6 +2,7 @@ import { createParser, type EventSourceMessage, type EventSourceParser } from "e
 import { Chunks } from "../chunks.js";
 import type { Members } from "../json/types.js";
 import { type Fault, noRoom, tooLarge } from "./channel.js";
+import { EventSplitter } from "./event-splitter.js";
 import { inOrder, type MessageReader } from "./message-reader.js";
 
 const OPENING_BRACE = 0x7b;
@@ -25,7 +26,7 @@ export class HttpBody {
   readonly #reader: MessageReader;
   readonly #events: BodyEvents;
   #json: Chunks | undefined;
-  #parser: EventSourceParser | undefined;
+  #stream: { readonly splitter: EventSplitter; readonly parser: EventSourceParser } | undefined;
   #size = 0;
   #hasEnded = false;
 
@@ -37,25 +38,25 @@ export class HttpBody {
   }
 
   write(received: Buffer): void {
-    const chunk = this.#json || this.#parser ? received : this.#begin(received);
-    this.#size += chunk.length;
+    const chunk = this.#json || this.#stream ? received : this.#begin(received);
+    const stream = this.#stream;
     this.#json?.add(chunk);
-    // Events are framed in Latin-1, where a byte is a character, so that long text in one stays undecoded.
-    this.#parser?.feed(chunk.toString("latin1"));
+    stream?.parser.feed(stream.splitter.add(chunk));
+    this.#size = stream ? stream.splitter.size : this.#size + chunk.length;
     if (this.#size > this.#maxBytes) this.#events.onFault(tooLarge(this.#maxBytes));
-    else if (!this.#reader.hold(Math.max(0, this.#size))) this.#events.onFault(noRoom());
+    else if (!this.#reader.hold(this.#size)) this.#events.onFault(noRoom());
   }
 
   /** Reads the JSON, or a last event that lacks its blank line. */
   end(): void {
     this.#hasEnded = true;
     if (this.#json) this.#read(this.#json.list, this.#size);
-    else if (this.#size > 0) this.#parser?.feed("\n\n");
+    else this.#stream?.parser.feed(`${this.#stream.splitter.take()}\n\n`);
   }
 
   /** Lets go of a message that has partly arrived. */
   discard(): void {
-    this.#json = this.#parser = undefined;
+    this.#json = this.#stream = undefined;
   }
 
   #begin(chunk: Buffer): Buffer {
@@ -63,18 +64,15 @@ export class HttpBody {
     while (LEADING.has(chunk[start] as number)) start++;
     const first = chunk[start];
     if (first === OPENING_BRACE || (first === OPENING_BRACKET && !this.isStream)) this.#json = new Chunks();
-    else if (first !== undefined) this.#parser = this.#eventParser();
+    else if (first !== undefined) this.#stream = { splitter: new EventSplitter(), parser: this.#eventParser() };
     return start === 0 ? chunk : chunk.subarray(start);
   }
 
   #eventParser(): EventSourceParser {
     return createParser({
       onEvent: (event) => this.#onEvent(event),
-      onComment: (comment) => {
-        this.#size -= comment.length + 1;
-      },
       onRetry: (retryMs) => {
-        if (!this.#hasEnded) this.retryMs = retryMs;
+        this.retryMs = retryMs;
       },
     });
   }
@@ -85,7 +83,6 @@ export class HttpBody {
       return;
     }
     this.isStream = true;
-    this.#size = 0;
     // A copy, since a slice of the text would keep the whole event in memory.
     const eventId = id && Buffer.from(id, "latin1").toString("latin1");
     // An event that was cut off must come again, so its id counts only if its message is whole.
