@@ -2,7 +2,31 @@
 import { NAMES } from "./random-catalogs.js";
 import { OPERANDS } from "./random-checks.js";
 
-const POOLS = { ...OPERANDS, ...NAMES, implies: ["read", "write"], min: OPERANDS.bound, max: OPERANDS.bound };
+/** With values near those that catalogs start with, which only a proof can tell apart or show to be alike. */
+export const NEAR_OPERANDS = {
+  ...OPERANDS,
+  matches: [
+    ...OPERANDS.matches,
+    ...["[a-z]{1,4}", "(?i)[a-z]+", ".*acme", "\\w+\\b.*", "a|b|B", "${caller.tenant}", "(x-)?${caller.tenant}"],
+    ...["${env.WORD}", "${env.WORD}|a.*", ".*"],
+  ],
+  within: [...OPERANDS.within, "/data/a/x", "/data/${caller.tenant}/a", "/"],
+  except: [
+    ...OPERANDS.except,
+    ".*",
+    "secret",
+    "**/secret/**",
+    "**/a/x",
+    "*/x",
+    "x*",
+    "?",
+    "/data/*/x",
+    "${env.ROOT}/a",
+  ],
+  hosts: [...OPERANDS.hosts, "example.com:443", "*.example.com:443", "A.example.com:80"],
+};
+
+const POOLS = { ...NEAR_OPERANDS, ...NAMES, implies: ["read", "write"], min: OPERANDS.bound, max: OPERANDS.bound };
 const EDITABLE = ["scopes", "roles", "clients", "upstreams"];
 
 /** Every member and element of a catalog that decides calls. Of a schema, only the parts that vary. */
@@ -39,6 +63,7 @@ export function edited(catalog, donor, [where, how, what]) {
     parent[Array.isArray(parent) ? Math.min(key, parent.length) : key] = structuredClone(valueAt(donor, path));
   else if (pool && Array.isArray(parent[key])) parent[key] = [...new Set([...parent[key].slice(how % 2), pick])];
   else if (pool && typeof parent[key] !== "object") parent[key] = pick;
+  else if (key === "api_key_env" || key === "issuer") flip(parent, "lenient");
   else if (key === "arg") flip(parent, what % 2 ? "optional" : "ignore_case");
   else if (Array.isArray(parent)) parent.splice(key, 1);
   else delete parent[key];

@@ -1,5 +1,5 @@
 import { CallSpace } from "../../evidence/calls/call-space.js";
-import { isGrantedUri, leadsTo, uriFits } from "../../evidence/calls/resources.js";
+import { isGrantedUri, leadsTo, sampleUri, uriFits } from "../../evidence/calls/resources.js";
 import { findCall } from "../../evidence/calls/search.js";
 import { candidateCalls } from "../../evidence/candidates.js";
 import { all, applies, type Formula, formulaOf, not, permits } from "../../evidence/reading/formula.js";
@@ -10,11 +10,30 @@ import { counterexamples } from "./counterexamples.js";
 import type { EntryComparison } from "./excess.js";
 import type { SchemaGap } from "./proof/schemas.js";
 import { lostExceptions } from "./routing.js";
+import { without } from "./sets.js";
 
 const MAX_LENGTH = 4096;
 
+/** The search for a URI tries each pattern against all the others. With more, only the changed ones are sampled. */
+const MAX_URI_PATTERNS = 64;
+
+/** The patterns of the entries for resources, and of a caller's grants. A `!` marks those that refuse. */
+function uriPatterns(reader: Reader, caller: Caller): string[] {
+  const rules = reader.grantsOf(caller, reader.rolesOf(caller)[0]).flatMap((list) => list.rules);
+  return [
+    ...rules.flatMap(({ kind, pattern, takesBack }) =>
+      kind === "resource" ? `${takesBack ? "!" : ""}${pattern}` : [],
+    ),
+    ...reader.resources.map(({ name, policy }) => `${policy ? "" : "!"}${name}`),
+  ];
+}
+
 /** Values just past a bound of the narrower schema. */
-function pastBound({ keyword, value }: NonNullable<SchemaGap["lead"]>, sample: unknown): unknown[] {
+function pastBound({ keyword, value, instead }: NonNullable<SchemaGap["lead"]>, sample: unknown): unknown[] {
+  if (keyword === "enum" && Array.isArray(instead)) {
+    const known = new Set([value].flat());
+    return instead.filter((each) => !known.has(each));
+  }
   if (typeof value !== "number") return keyword === "pattern" ? ["", "Sample 1!"] : [];
   if (/imum$/.test(keyword ?? "")) return [value, value + 1, value - 1];
   const lengths = [value + 1, value - 1].filter((length) => length >= 0 && length <= MAX_LENGTH);
@@ -54,11 +73,18 @@ export function* candidatesFor(
 ): Generator<Call> {
   const { item, home, gaps } = comparison;
   const space = new CallSpace(toReader, item);
+  if (item.kind === "resource") {
+    const [before, after] = [uriPatterns(fromReader, caller), uriPatterns(toReader, caller)];
+    const changed = [...without(after, before), ...without(before, after), item.name];
+    for (const pattern of changed)
+      yield space.authorized(space.start(caller, { uri: sampleUri(pattern.replace(/^!/, "")) }));
+    if (Math.max(before.length, after.length) > MAX_URI_PATTERNS) return;
+  }
   const allowed = all(permits(item.policy), leadsTo(toReader, item), isGrantedUri(toReader, item, caller));
   const options = { preferably: unasked(item.policy) };
   const base = findCall(space, space.start(caller), allowed, options) ?? space.start(caller);
   yield space.authorized(base);
-  for (const { text, steps, value } of counterexamples(comparison, toReader.env, base.caller)) {
+  for (const { text, steps, value } of counterexamples(comparison, [fromReader, toReader], base.caller)) {
     const call = space.withArgument(base, steps, value);
     yield space.authorized(call);
     // The value may count only in a branch, or may have broken another check.

@@ -1,6 +1,5 @@
-import type { Environment } from "../../../runtime/environment.js";
 import { canonicalJson } from "../../../runtime/json/canonical.js";
-import type { Caller } from "../../evidence/reading/reader.js";
+import type { Caller, Reader } from "../../evidence/reading/reader.js";
 import { builtInIssuer } from "../../model/caller-issuer.js";
 import { valueChecksOf } from "../../model/check-tree.js";
 import type { Policy } from "../../model/policy.js";
@@ -15,16 +14,23 @@ import { failingValues, representatives } from "./proof/values.js";
 
 const MAX_FOR_EACH_CHECK = 3;
 
+/** What references stand for in one catalog, where a key or a role may give the caller other attributes. */
+function valuesOf({ model, env }: Reader, { subject, client, roles, attributes }: Caller): Substitution {
+  const credential = model.clients.get(client)?.credential;
+  const own = credential?.kind === "key" ? credential.attributes : attributes;
+  const inRole = model.roles.get(roles[0] ?? "")?.attributes;
+  const facts = { subject, client, issuer: builtInIssuer(model, client), ...own, ...inRole };
+  return new Substitution(new Map(Object.entries(facts)), env);
+}
+
 /** The values of arguments at which the proof of a check fails, for one caller: a text that tells two expressions apart. */
 export function* counterexamples(
-  { item, home, to }: EntryComparison,
-  env: Environment,
-  { subject, client, attributes }: Caller,
+  { item, home }: EntryComparison,
+  [fromReader, toReader]: readonly [Reader, Reader],
+  caller: Caller,
 ): Generator<ArgPath & { readonly value: unknown }> {
-  const issuer = builtInIssuer(to.model, client);
-  const known = new Substitution(new Map(Object.entries({ subject, client, issuer, ...attributes })), env);
   const common = { isList: false, optional: false, isUri: item.kind === "resource", onlyAbsent: false };
-  const testsOf = (policy: Policy): (Test & ArgPath)[] =>
+  const testsOf = (policy: Policy, known: Substitution): (Test & ArgPath)[] =>
     valueChecksOf(policy).flatMap((check) =>
       normalForm(known.operator(check.operator), true).flatMap(([operator, truth]) =>
         (check.subject.kind === "args" ? check.subject.paths : []).map(({ text, steps }) => ({
@@ -37,8 +43,8 @@ export function* counterexamples(
         })),
       ),
     );
-  const own = testsOf(item.policy);
-  for (const wanted of home?.policy ? testsOf(home.policy) : []) {
+  const own = testsOf(item.policy, valuesOf(toReader, caller));
+  for (const wanted of home?.policy ? testsOf(home.policy, valuesOf(fromReader, caller)) : []) {
     const { text, steps } = wanted;
     const beside = own.filter((test) => test.subject === wanted.subject);
     // They may all be required, or be alternatives.

@@ -1,4 +1,3 @@
-import { precision } from "../../../runtime/policy/routing-table.js";
 import { METHODS } from "../../emit/route-facts.js";
 import type { GuardedItem, Item } from "../../model/policy.js";
 import { mayOverlap } from "../../model/read/grants.js";
@@ -9,13 +8,10 @@ import type { Side } from "./side.js";
 
 const takesMany = ({ kind, name }: Item): boolean => kind === "resource" && isPattern(name);
 
-const resourcesOf = ({ model }: Side): Item[] =>
-  model.items.filter(({ kind }) => kind === "resource").sort((left, right) => precision(right) - precision(left));
-
 /** The entry of `from` that answers for the names that an entry of the other catalog takes. */
 export function counterpart(from: Side, item: Item): Item | undefined {
   if (!takesMany(item)) return from.find(METHODS[item.kind], item.name);
-  const entries = resourcesOf(from);
+  const entries = from.resources;
   return entries.find(({ name }) => name === item.name) ?? entries.find(({ name }) => covers(name, item.name));
 }
 
@@ -25,7 +21,7 @@ export const isShadowed = (side: Side, item: Item): boolean =>
 
 /** The entries that take URIs before an entry can, or refuse them. */
 function ahead(side: Side, entry: Item): Item[] {
-  const entries = resourcesOf(side);
+  const entries = side.resources;
   const place = entries.indexOf(entry);
   return entries.filter((other, index) => other !== entry && (!other.policy || index < place));
 }

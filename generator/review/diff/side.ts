@@ -1,8 +1,10 @@
 import { digestOf } from "../../../runtime/json/canonical.js";
 import { Principals } from "../../../runtime/policy/principals.js";
+import { precision } from "../../../runtime/policy/routing-table.js";
 import { accessOf } from "../../emit/access.js";
 import { hooksMeaning } from "../../emit/policy-version.js";
 import type { Model } from "../../model/model.js";
+import type { Item } from "../../model/policy.js";
 import { entryFinder } from "../entries.js";
 import { type HookReads, hookReads } from "./proof/hook-reads.js";
 import { withNewNames } from "./renames.js";
@@ -12,16 +14,23 @@ export interface Side {
   readonly model: Model;
   readonly principals: Principals;
   readonly find: ReturnType<typeof entryFinder>;
+  /** The entries for resources, in the order in which they are tried. */
+  readonly resources: readonly Item[];
   /** Of the hooks' code and the packages that it imports. */
   readonly hooksDigest?: string;
   readonly hookReads?: HookReads;
+}
+
+function routingOf(model: Model): Pick<Side, "find" | "resources"> {
+  const resources = model.items.filter(({ kind }) => kind === "resource");
+  return { find: entryFinder(model), resources: resources.sort((left, right) => precision(right) - precision(left)) };
 }
 
 export function sideOf(model: Model): Side {
   return {
     model,
     principals: new Principals(accessOf(model)),
-    find: entryFinder(model),
+    ...routingOf(model),
     hooksDigest: model.hooks && digestOf([hooksMeaning(model.hooks), model.package.dependencies]),
     hookReads: model.hooks && hookReads(model.hooks.source),
   };
@@ -30,5 +39,5 @@ export function sideOf(model: Model): Side {
 /** The old side, with the names that the new one has for its issuers and upstreams. */
 export function renamedSide(old: Side, now: Side): Side {
   const model = withNewNames(old.model, now.model);
-  return { ...old, model, find: entryFinder(model) };
+  return { ...old, model, ...routingOf(model) };
 }

@@ -7,6 +7,7 @@ import { sideOf } from "../../../generator/review/diff/side.ts";
 import { runRules } from "../../../generator/review/run-generated.ts";
 import { callers, catalogs, ENV, modelOf, toolArguments } from "../../support/random-catalogs.js";
 import { folderCheck, ifCheck, oneOf, some, textCheck, unlessCheck, withSome } from "../../support/random-checks.js";
+import { NEAR_OPERANDS } from "../../support/random-edits.js";
 
 // For a longer search: DIFF_SEED=7 DIFF_RULES=300 npx vitest run diff-proofs
 const seed = Number(process.env.DIFF_SEED ?? 1);
@@ -26,10 +27,26 @@ function expectSoundProofs(rules, isProved) {
 }
 
 const [catalog] = fc.sample(catalogs, { seed: 1, numRuns: 1 });
-const calls = sample(fc.tuple(callers, toolArguments), 1500);
+const port = oneOf(["", ":80", ":443"]);
+const withPort = ([args, sent]) => (args.url ? { ...args, url: args.url.replace(/(?<=[a-z])\/$/, `${sent}/`) } : args);
+const calls = sample(fc.tuple(callers, fc.tuple(toolArguments, port).map(withPort)), 1500);
+const grouped = (checks) => oneOf(["any", "all"]).map((key) => ({ [key]: checks }));
 const POLICIES = {
   comparisons: textCheck(oneOf(["project", "tags[*]"])).map((check) => ({ checks: [check] })),
   folders: folderCheck(fc.constant("path")).map((check) => ({ checks: [check] })),
+  expressions: some(NEAR_OPERANDS.matches, 1, 2)
+    .chain((list) => grouped(list.map((matches) => ({ arg: "project", matches }))))
+    .map((check) => ({ checks: [check] })),
+  exceptions: fc
+    .record({ within: some(NEAR_OPERANDS.within, 1, 2), except: some(NEAR_OPERANDS.except, 1, 2) })
+    .map((check) => ({ checks: [{ arg: "path", ...check }] })),
+  ports: withSome({ hosts: some(NEAR_OPERANDS.hosts, 1, 2) }, { schemes: fc.constant(["http"]) }).map((check) => ({
+    checks: [{ arg: "url", ...check }],
+  })),
+  "split lists": fc
+    .array(textCheck(oneOf(["project", "tags[*]"])), { minLength: 2, maxLength: 2 })
+    .chain(grouped)
+    .map((check) => ({ checks: [check] })),
   "all operators": unlessCheck.map((check) => ({ checks: [check] })),
   branches: fc
     .tuple(oneOf(["if", "unless"]), ifCheck)

@@ -44,7 +44,7 @@ function exceptedBelow({ start, names }: Glob, base: Folder, region: Folder, atM
   const further = region.slice(base.length);
   if (start === "anchored") return namesAfter(names, further, atMost);
   // A reference in a folder is taken not to be an excepted name itself, unless it is new and has more under it.
-  const isRisky = atMost && further.slice(0, -1).some(readsCaller);
+  const isRisky = atMost && (further.slice(0, -1).some(readsCaller) || !names.every(isLiteral));
   const rests = namesAfter(names, base, false, base.length).filter((rest) => atMost || isShort(rest));
   return [names, ...rests].flatMap((rest) => namesAfter(rest, further, isRisky));
 }

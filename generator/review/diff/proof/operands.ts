@@ -24,8 +24,3 @@ export function isConstant(operator: Operator): boolean {
 export function callerNames(operator: Operator): string[] {
   return referringOperands(operator).flatMap(attributesIn);
 }
-
-export function isSubset<Element>(some: readonly Element[], all: readonly Element[]): boolean {
-  const known = new Set(all);
-  return some.every((element) => known.has(element));
-}

@@ -2,9 +2,10 @@ import type { Operator } from "../../../model/policy.js";
 import type { Bound, Operand } from "../../../model/values.js";
 import { referringOperands } from "../../../model/verify/judge.js";
 import { boundWords } from "../../words/values.js";
+import { isSubset } from "../sets.js";
 import { callerSegments, withinNoMore } from "./folders.js";
 import { hostsNoMore } from "./hosts.js";
-import { callerNames, constantValue, isSubset, operandKey } from "./operands.js";
+import { callerNames, constantValue, operandKey } from "./operands.js";
 
 type Comparison = Extract<Operator, { readonly ignoreCase: boolean }>;
 

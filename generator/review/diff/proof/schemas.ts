@@ -4,7 +4,7 @@ import { EACH, type Step } from "../../../../runtime/policy/paths.js";
 import { quote } from "../../../../runtime/policy/questions.js";
 import { schemaMeaning } from "../../../../runtime/policy/schema-meaning.js";
 import { isSameSchema } from "../../../../runtime/schema/digest.js";
-import { isSubset } from "./operands.js";
+import { isSubset } from "../sets.js";
 import { memberSchema } from "./schema-facts.js";
 
 /** A constraint of one schema that another is not proved to keep, and what the other has instead. */
@@ -12,7 +12,14 @@ export interface SchemaGap {
   readonly wanted: string;
   readonly given: string;
   /** Where in the arguments an example may be found, and the constraint that it must break. */
-  readonly lead?: { readonly steps: readonly Step[]; readonly keyword?: string; readonly value?: unknown };
+  readonly lead?: Constraint & { readonly steps: readonly Step[] };
+}
+
+/** A keyword's value in the narrower schema, and what the other has `instead`. */
+interface Constraint {
+  readonly keyword?: string;
+  readonly value?: unknown;
+  readonly instead?: unknown;
 }
 
 type Keeps = (given: unknown, wanted: unknown) => boolean;
@@ -44,10 +51,10 @@ const typesOf = (type: unknown): unknown[] =>
   [type].flat().flatMap((name) => (name === "number" ? [name, "integer"] : name));
 const fits = (given: unknown, wanted: unknown): boolean => gapsAt([], given, wanted).length === 0;
 
-function gap(place: readonly Step[], given: string, wanted: string, keyword?: string, value?: unknown): SchemaGap[] {
+function gap(place: readonly Step[], given: string, wanted: string, constraint?: Constraint): SchemaGap[] {
   const path = place.map((step) => (typeof step === "string" ? `.${step}` : "[*]")).join("");
   const subject = path === "" ? "the arguments" : `the argument ${path.slice(1)}`;
-  return [{ given: `${subject}: ${given}`, wanted: `${subject}: ${wanted}`, lead: { steps: place, keyword, value } }];
+  return [{ given: `${subject}: ${given}`, wanted: `${subject}: ${wanted}`, lead: { steps: place, ...constraint } }];
 }
 
 const typeOf = (value: unknown): string =>
@@ -67,7 +74,7 @@ function keywordGaps(place: readonly Step[], given: Members, wanted: Members): S
     const isVacuous = needs === undefined || (keyword === "required" && elements(needs).length === 0);
     if (keeps ? isVacuous || (has !== undefined && keeps(has, needs)) : isSame(has, needs)) return [];
     const words = (value: unknown): string => (value === undefined ? `no ${keyword}` : `${keyword} ${quote(value)}`);
-    return gap(place, words(has), words(needs), keyword, needs);
+    return gap(place, words(has), words(needs), { keyword, value: needs, instead: has });
   });
 }
 

@@ -5,7 +5,8 @@ import type { Template } from "../../../model/values.js";
 import { templateText } from "../../words/values.js";
 import type { Expression } from "../automata/automaton.js";
 import { textBetween } from "../automata/inclusion.js";
-import { callerNames, isSubset } from "./operands.js";
+import { isSubset } from "../sets.js";
+import { callerNames } from "./operands.js";
 import type { SchemaFacts } from "./schema-facts.js";
 import { type Test, takesOnlyText } from "./test.js";
 

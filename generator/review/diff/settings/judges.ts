@@ -6,6 +6,7 @@ import type { Location } from "../../../diagnostics/location.js";
 import type { Template } from "../../../model/values.js";
 import { rateWords, templateText } from "../../words/values.js";
 import type { Change, Effect } from "../change.js";
+import { without } from "../sets.js";
 
 export interface Difference {
   readonly effect: Effect;
@@ -31,11 +32,6 @@ export const withOthers: Judge<unknown> = () => [];
 /** Compares what `read` makes of two values, so that two spellings of one thing are no change. */
 export function reading<Value, Read>(read: (value: Value) => Read, judge: Judge<Read>): Judge<Value> {
   return (old, now) => judge(read(old), read(now));
-}
-
-export function without(texts: readonly string[], others: readonly string[]): string[] {
-  const known = new Set(others);
-  return texts.filter((text) => !known.has(text));
 }
 
 export function judgeAll<Settings>(judges: Judges<Settings>): Judge<Settings> {
