@@ -155,13 +155,15 @@ describe("while Redis is", () => {
       () => redis.command("CONFIG", "SET", "maxmemory", 1),
       () => redis.command("CONFIG", "SET", "maxmemory", 0),
     ],
-  ])("%s, calls are refused, and service then resumes with all that was stored", async (_, fail, mend) => {
+  ])("%s, calls are refused, and service then resumes with all that was stored", async (state, fail, mend) => {
     const [onA, onB] = await sharedSession();
     const [stream, confirm] = [await onA.listen(), await askOnA()];
     const forwarded = a.upstream.calls().length;
     await fail();
-    const replies = await Promise.all([a.call("read", {}), onB.call("read", {}), confirm(b)]);
-    expect(replies.map(({ status, reason }) => `${status} ${reason}`)).toEqual(Array(3).fill("503 store_unavailable"));
+    // A confirmation's second round only deletes its ticket, which a full Redis still does.
+    const confirming = state === "full" ? [] : [confirm(b)];
+    for (const { status, reason } of await Promise.all([a.call("read", {}), onB.call("read", {}), ...confirming]))
+      expect([status, reason]).toEqual([503, "store_unavailable"]);
     expect((await a.session()).opened.status).toBe(503);
     await untilReady(["store_unavailable"]);
     expect([(await get(a.url, "/healthz")).status, a.upstream.calls().length]).toEqual([200, forwarded]);
