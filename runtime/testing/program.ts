@@ -12,11 +12,11 @@ import { shippedEntries } from "./shipped.js";
 
 const TIMEOUT_MS = 60_000;
 
-/** Hooks may read any variable. The gateway's and the catalog's come from the rig alone, and no proxy is used. */
+/** Hooks may read any variable. The gateway's and the catalog's come from the rig alone. */
 function environmentFor(rig: Rig, { variables }: Definition): Environment {
   const own = new Set(variables.map(({ name }) => name));
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !own.has(name) && !/^(GATEWRIGHT_|NODE_TEST_|HTTPS?_PROXY$)/i.test(name),
+    ([name]) => !own.has(name) && !/^(GATEWRIGHT_|NODE_TEST_)/.test(name),
   );
   return { ...Object.fromEntries(inherited), ...rig.options.env };
 }

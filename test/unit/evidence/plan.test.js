@@ -131,7 +131,8 @@ test("the suites do not depend on the order of the catalog's keys", () => {
 });
 
 test("the gateway does what the suites expect of it, on random catalogs", async () => {
-  for (const catalog of fc.sample(random.catalogs, { seed: 11, numRuns: 12 })) {
+  for (const [index, catalog] of fc.sample(random.catalogs, { seed: 11, numRuns: 12 }).entries()) {
+    for (const client of Object.values(catalog.clients)) client.lenient = index % 2 === 1;
     const model = random.modelOf(catalog);
     const { cases } = await runPlan(model, await loadDefinition(model), planSuites(model), false);
     // A random policy may contradict itself in ways that the compiler does not see.
