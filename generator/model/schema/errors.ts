@@ -3,12 +3,15 @@ import type { SchemaError } from "../../../runtime/policy/routes.js";
 import { validator } from "../../../runtime/schema/validation/validator.js";
 import { listOf, membersOf, subschemasOf } from "./subschemas.js";
 
-/** Ajv may take exponential time over references, and it misreads `unevaluated…` and members named `__proto__`. */
+/** Ajv may take exponential time over references, throws on some `patternProperties`, and misreads the others. */
+const HARD_KEYWORDS = ["$ref", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
+
+/** Also with a member named `__proto__`, which Ajv passes over. */
 export function isBeyondAjv(root: JsonObject): boolean {
-  return subschemasOf(root).some(({ schema, pointer }) => {
-    const { $ref, unevaluatedItems, unevaluatedProperties } = membersOf(schema);
-    return ($ref ?? unevaluatedItems ?? unevaluatedProperties) !== undefined || pointer.includes("__proto__");
-  });
+  return subschemasOf(root).some(
+    ({ schema, pointer }) =>
+      HARD_KEYWORDS.some((keyword) => keyword in membersOf(schema)) || pointer.includes("__proto__"),
+  );
 }
 
 /** The first error in a value, and for an object also each member that is missing or has an error of its own. */

@@ -112,7 +112,7 @@ test("an edit that keeps the digest keeps what the schema accepts", () => {
       }
     }
   };
-  const seeded = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 100) };
+  const seeded = { seed: 1, numRuns: 100 };
   fc.assert(fc.property(randomSchemas, randomValues, holds), seeded);
   expect(kept).toBeGreaterThan(100);
 });

@@ -2,8 +2,10 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { policyVersionOf } from "../../../generator/emit/policy-version.ts";
+import { planSuites } from "../../../generator/evidence/plan.ts";
 import { readInputSchema, readSchema } from "../../../generator/model/schema/read-schema.ts";
 import { validator } from "../../../runtime/schema/validation/validator.ts";
+import { testsOf } from "../../support/evidence.js";
 import { judgesOf, modelWith, object, ref } from "./compiled.js";
 import { randomSchemas, randomValues } from "./random-schemas.js";
 
@@ -124,6 +126,17 @@ test.each(Object.entries(CASES))("a schema with %s", (name, [, fitting, others])
   expect([...fitting, ...others].filter((it) => judges[name]({ it }) === "fits")).toEqual(fitting);
 });
 
+test("suites are planned for each of them", () => {
+  const satisfiable = schemasOf(Object.entries(CASES).filter(([, [, fitting]]) => fitting.length > 0));
+  const model = modelWith({ ...satisfiable.map(([, schema]) => ({ ...schema, required: ["it"] })) });
+  const allowed = testsOf(planSuites(model)).filter((each) => each.case?.expect.decision === "allow");
+  const verdicts = satisfiable.map(([name], index) => {
+    const args = allowed.find((each) => each.case.tool === `docs__${index}`)?.case.args;
+    return [name, args && judges[name](args)];
+  });
+  expect(verdicts.filter(([, verdict]) => verdict !== "fits")).toEqual([]);
+});
+
 test("clients are shown valid 2020-12, or the schema as it is written", () => {
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
   const { items } = modelWith({ ...schemasOf(Object.entries(CASES)).map(([, schema]) => schema) });
@@ -183,7 +196,7 @@ test("the policy version is that of the schema as it is written", () => {
 });
 
 describe("on random schemas", () => {
-  const SEEDED = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 300) };
+  const SEEDED = { seed: 1, numRuns: 300 };
 
   test("the validator agrees with Ajv", () => {
     const ajv = new Ajv2020({ strict: false, validateSchema: false, meta: false, ownProperties: true });

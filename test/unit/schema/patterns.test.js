@@ -8,7 +8,7 @@ import { searchByBacktracking } from "../../../runtime/schema/pattern/backtracke
 import { Pattern } from "../../../runtime/schema/pattern/pattern.ts";
 import { parsePattern } from "../../../runtime/schema/pattern/syntax.ts";
 
-const SEEDED = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 1500) };
+const SEEDED = { seed: 1, numRuns: 1500 };
 const words = (text) => text.trim().split(/\s+/);
 
 const ATOMS = words(String.raw`
