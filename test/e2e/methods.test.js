@@ -122,7 +122,7 @@ describe.each(ERAS)("a %s client", (era) => {
     const other = await rpcAs(await gateway.token());
     const replies = await unseen(() =>
       Promise.all([
-        ...["own-cursor", "", 7].map((made) => rpc("resources/list", { cursor: made })),
+        ...["own-cursor", " ", 7].map((made) => rpc("resources/list", { cursor: made })),
         rpc("tools/list", { cursor }),
         other("resources/list", { cursor }),
       ]),
