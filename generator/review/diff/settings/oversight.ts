@@ -106,7 +106,8 @@ export function judgeQuestions(oldSide: Side, newSide: Side): Judge<GuardedItem>
       paths.filter(
         (path) =>
           !isGone(now, path) &&
-          (named.includes(path) || !isFixed(now, path)) &&
+          // A fixed value may go, unless the question was written to show it as fixed.
+          (!isFixed(now, path) || (named.includes(path) && isFixed(old, path))) &&
           !implies(join("all", shown), join("any", [unasked, silent, ...keysOver(path).map(shows)]), theory),
       ),
     );

@@ -114,6 +114,10 @@ export const HARMLESS = Object.entries({
     from: { "write.checks": [{ arg: "path", equals: "${caller.tenant}" }], "write.confirm": "Sure?" },
     "write.confirm": "Write ${args.text}?",
   },
+  "a question without a value that becomes pinned": {
+    "mail.checks.1": { arg: "subject", equals: "Report" },
+    "mail.confirm": "Send the report to ${args.to}?",
+  },
   "a question without a variable": between(
     "write.confirm",
     "Write ${args.path} in ${env.DATA}?",

@@ -127,6 +127,14 @@ export const WIDENING = [
   ["a shorter audit", { "mail.audit": ["to"] }, "records name subject"],
   ["the default audit in place of a longer one", { "mail.audit": undefined }, "records name subject"],
   ["a question without an argument", { "mail.confirm": "Send ${args.subject}?" }, "the user sees to"],
+  [
+    "a question without a fixed value that it named",
+    {
+      from: { "mail.checks.1": { arg: "subject", equals: "${caller.tenant}" } },
+      "mail.confirm": "Send to ${args.to}?",
+    },
+    "the user sees subject",
+  ],
   ["a question with another argument", { "write.confirm": "Write ${args.text}?" }, "the user sees path"],
   ["a question that loses its target", between("write.confirm", "Sure?", "Write ${args.text}?"), "the user sees path"],
   ["a target that shows less", { from: { "mail.confirm": "Sure?" }, "mail.audit": ["to"] }, "the user sees subject"],
