@@ -8,11 +8,11 @@ const compiledWorker = {
   enforce: "pre",
   load: (id) =>
     id.endsWith("/runtime/workers/entry.ts")
-      ? `export const WORKER_ENTRY = new URL(${JSON.stringify(new URL("dist/runtime/workers/main.js", import.meta.url))});`
+      ? `export const workerEntry = () => new URL(${JSON.stringify(new URL("dist/runtime/workers/main.js", import.meta.url))});`
       : undefined,
 };
 
-export const plugins = [compiledWorker];
+const plugins = [compiledWorker];
 
 export default defineConfig({
   test: {

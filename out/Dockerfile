@@ -5,7 +5,8 @@ COPY package*.json ./
 RUN npm install --omit=dev --ignore-scripts && npm cache clean --force
 # Install here the programs that the stdio upstreams run. README.md lists them.
 COPY dist ./dist
-USER node
+# The image's user `node`. Kubernetes can verify `runAsNonRoot` only for a number.
+USER 1000:1000
 EXPOSE 8080
 HEALTHCHECK CMD ["node", "-e", "fetch('http://127.0.0.1:8080/healthz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
 ENTRYPOINT ["node", "dist/main.js", "--listen", "0.0.0.0:8080"]

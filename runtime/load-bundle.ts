@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 import { compileFunction } from "node:vm";
 import { messageOf, SetupError } from "./environment.js";
 import type { Route } from "./policy/routes.js";
@@ -16,6 +17,10 @@ export interface Bundle {
 
 const bundles = new WeakMap<Route, Bundle>();
 
+function remember(definition: Partial<Definition> | undefined, bundle: Bundle): void {
+  for (const route of definition?.routes ?? []) bundles.set(route, bundle);
+}
+
 /** `undefined` for a route that a program has made or loaded itself. */
 export function bundleOf(route: Route | undefined): Bundle | undefined {
   return route && bundles.get(route);
@@ -31,8 +36,7 @@ export function loadBundle(code: string, ...origins: readonly [string, ...string
   const module: { exports: { definition?: Partial<Definition> } } = { exports: {} };
   const load = (name: string): unknown => require(require.resolve(name, { paths: [...origins] }));
   compileFunction(code, ["module", "require"], { filename })(module, load);
-  const bundle = { code, origins };
-  for (const route of module.exports.definition?.routes ?? []) bundles.set(route, bundle);
+  remember(module.exports.definition, { code, origins });
   return module.exports;
 }
 
@@ -44,5 +48,16 @@ export function loadPolicy(path: string): Definition {
     return definition as Definition;
   } catch (error) {
     throw new SetupError(`Cannot load ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** For the definition that a package has imported from its own `policy.cjs`. */
+export function shareWithWorkers(definition: Definition): void {
+  try {
+    const path = fileURLToPath(new URL(`../${POLICY_BUNDLE}`, import.meta.url));
+    const code = readFileSync(path, "utf8");
+    if (code.includes(definition.policyVersion)) remember(definition, { code, origins: [path] });
+  } catch {
+    // A program that has bundled the package has neither that file nor a worker's, and does all on its own thread.
   }
 }

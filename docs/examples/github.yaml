@@ -335,7 +335,15 @@ examples:
     client: editor
     caller: *web
     tool: actions_run_trigger
-    args: { owner: acme-web, repo: storefront, method: run_workflow, workflow_id: ci.yml, ref: fix/a, inputs: { ref: main } }
+    args:
+      {
+        owner: acme-web,
+        repo: storefront,
+        method: run_workflow,
+        workflow_id: ci.yml,
+        ref: fix/a,
+        inputs: { ref: main },
+      }
     expect: invalid_arguments
   - name: a run, which may be main's, is not repeated
     client: editor

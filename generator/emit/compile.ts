@@ -11,6 +11,11 @@ export const BUNDLE_PATH: string = `dist/${POLICY_BUNDLE}`;
 const BUNDLE_ENTRY = "src/bundle.ts";
 const DIGESTS_PATH = "dist/digests.json";
 
+const BUNDLE_TYPES = [
+  BUNDLE_PATH.replace(/cjs$/, "d.cts"),
+  'export declare const definition: import("./runtime/settings.js", { with: { "resolution-mode": "import" } }).Definition;\n',
+] as const;
+
 const ONLY_TYPES = /^src\/(types\.ts|arguments\/)/;
 /** With what they import, apart from the runtime and the policy. */
 const ENTRY_POINTS = /^src\/(index|main|denied-tools)\.ts$/;
@@ -54,6 +59,6 @@ export async function compilePackage(sources: Files): Promise<Files> {
     bundlePolicy(sources),
     Promise.all([...sources].filter(([path]) => ONLY_TYPES.test(path) || ENTRY_POINTS.test(path)).map(compileFile)),
   ]);
-  const dist = new Map([...compiled.flat(), ...compiledRuntime(sources), [BUNDLE_PATH, policy]]);
+  const dist = new Map([...compiled.flat(), ...compiledRuntime(sources), [BUNDLE_PATH, policy], BUNDLE_TYPES]);
   return dist.set(DIGESTS_PATH, digestsText(new Map([...sources, ...dist])));
 }

@@ -5,7 +5,7 @@ import type { Definition } from "./runtime/kit.js";
 import { authorizers, edge, upstreams } from "./settings.js";
 
 export const definition: Definition = {
-    format: 1,
+    format: 2,
     name: "quickstart",
     version: "1.0.0",
     policyVersion: "sha256:f1e14bd9b3a81f03ecaaa40d117aa7c7b7467860d89dd9b5564cd4672860c023",
@@ -16,5 +16,9 @@ export const definition: Definition = {
     authorizers,
     upstreams,
     redactions: [],
+    secrets: {
+      variables: ["ACME_KEY", "GATEWRIGHT_REDIS", "GATEWRIGHT_SECRET", "GLOBEX_KEY"],
+      attributes: [],
+    },
     resourceTemplates: [],
   };

@@ -4,12 +4,6 @@ import type { JsonObject } from "./runtime/kit.js";
 export const filesCreateDirectory: JsonObject = {
     name: "files__create_directory",
     description: "Create a new directory or ensure a directory exists. Can create multiple nested directories in one operation. If the directory already exists, this operation will succeed silently. Perfect for setting up directory structures for projects or ensuring required paths exist. Only works within allowed directories.",
-    inputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      properties: { path: { type: "string" } },
-      required: ["path"],
-      type: "object",
-    },
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -18,6 +12,12 @@ export const filesCreateDirectory: JsonObject = {
       type: "object",
     },
     title: "Create Directory",
+    inputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      properties: { path: { type: "string" } },
+      required: ["path"],
+      type: "object",
+    },
     annotations: {
       destructiveHint: false,
       idempotentHint: true,
@@ -29,6 +29,14 @@ export const filesCreateDirectory: JsonObject = {
 export const filesDirectoryTree: JsonObject = {
     name: "files__directory_tree",
     description: "Get a recursive tree view of files and directories as a JSON structure. Each entry includes 'name', 'type' (file/directory), and 'children' for directories. Files have no children array, while directories always have a children array (which may be empty). The output is formatted with 2-space indentation for readability. Only works within allowed directories.",
+    outputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      additionalProperties: false,
+      properties: { content: { type: "string" } },
+      required: ["content"],
+      type: "object",
+    },
+    title: "Directory Tree",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: {
@@ -38,26 +46,12 @@ export const filesDirectoryTree: JsonObject = {
       required: ["path"],
       type: "object",
     },
-    outputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      additionalProperties: false,
-      properties: { content: { type: "string" } },
-      required: ["content"],
-      type: "object",
-    },
-    title: "Directory Tree",
     annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
   };
 
 export const filesGetFileInfo: JsonObject = {
     name: "files__get_file_info",
     description: "Retrieve detailed metadata about a file or directory. Returns comprehensive information including size, creation time, last modified time, permissions, and type. This tool is perfect for understanding file characteristics without reading the actual content. Only works within allowed directories.",
-    inputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      properties: { path: { type: "string" } },
-      required: ["path"],
-      type: "object",
-    },
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -66,18 +60,18 @@ export const filesGetFileInfo: JsonObject = {
       type: "object",
     },
     title: "Get File Info",
-    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
-  };
-
-export const filesListDirectory: JsonObject = {
-    name: "files__list_directory",
-    description: "Get a detailed listing of all files and directories in a specified path. Results clearly distinguish between files and directories with [FILE] and [DIR] prefixes. This tool is essential for understanding directory structure and finding specific files within a directory. Only works within allowed directories.",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: { path: { type: "string" } },
       required: ["path"],
       type: "object",
     },
+    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
+  };
+
+export const filesListDirectory: JsonObject = {
+    name: "files__list_directory",
+    description: "Get a detailed listing of all files and directories in a specified path. Results clearly distinguish between files and directories with [FILE] and [DIR] prefixes. This tool is essential for understanding directory structure and finding specific files within a directory. Only works within allowed directories.",
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -86,12 +80,26 @@ export const filesListDirectory: JsonObject = {
       type: "object",
     },
     title: "List Directory",
+    inputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      properties: { path: { type: "string" } },
+      required: ["path"],
+      type: "object",
+    },
     annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
   };
 
 export const filesListDirectoryWithSizes: JsonObject = {
     name: "files__list_directory_with_sizes",
     description: "Get a detailed listing of all files and directories in a specified path, including sizes. Results clearly distinguish between files and directories with [FILE] and [DIR] prefixes. This tool is useful for understanding directory structure and finding specific files within a directory. Only works within allowed directories.",
+    outputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      additionalProperties: false,
+      properties: { content: { type: "string" } },
+      required: ["content"],
+      type: "object",
+    },
+    title: "List Directory with Sizes",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: {
@@ -106,26 +114,12 @@ export const filesListDirectoryWithSizes: JsonObject = {
       required: ["path"],
       type: "object",
     },
-    outputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      additionalProperties: false,
-      properties: { content: { type: "string" } },
-      required: ["content"],
-      type: "object",
-    },
-    title: "List Directory with Sizes",
     annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
   };
 
 export const filesReadMediaFile: JsonObject = {
     name: "files__read_media_file",
     description: "Read a file and return it as a base64-encoded content block with its MIME type. Image and audio files are returned as image/audio content; any other file type is returned as an embedded resource. Only works within allowed directories.",
-    inputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      properties: { path: { type: "string" } },
-      required: ["path"],
-      type: "object",
-    },
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -166,12 +160,26 @@ export const filesReadMediaFile: JsonObject = {
       type: "object",
     },
     title: "Read Media File",
+    inputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      properties: { path: { type: "string" } },
+      required: ["path"],
+      type: "object",
+    },
     annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
   };
 
 export const filesReadMultipleFiles: JsonObject = {
     name: "files__read_multiple_files",
     description: "Read the contents of multiple files simultaneously. This is more efficient than reading files one by one when you need to analyze or compare multiple files. Each file's content is returned with its path as a reference. Failed reads for individual files won't stop the entire operation. Only works within allowed directories.",
+    outputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      additionalProperties: false,
+      properties: { content: { type: "string" } },
+      required: ["content"],
+      type: "object",
+    },
+    title: "Read Multiple Files",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: {
@@ -185,6 +193,12 @@ export const filesReadMultipleFiles: JsonObject = {
       required: ["paths"],
       type: "object",
     },
+    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
+  };
+
+export const filesReadTextFile: JsonObject = {
+    name: "files__read_text_file",
+    description: "Read the complete contents of a file from the file system as text. Handles various text encodings and provides detailed error messages if the file cannot be read. Use this tool when you need to examine the contents of a single file. Use the 'head' parameter to read only the first N lines of a file, or the 'tail' parameter to read only the last N lines of a file. Operates on the file as text regardless of extension. Only works within allowed directories.",
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -192,13 +206,7 @@ export const filesReadMultipleFiles: JsonObject = {
       required: ["content"],
       type: "object",
     },
-    title: "Read Multiple Files",
-    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
-  };
-
-export const filesReadTextFile: JsonObject = {
-    name: "files__read_text_file",
-    description: "Read the complete contents of a file from the file system as text. Handles various text encodings and provides detailed error messages if the file cannot be read. Use this tool when you need to examine the contents of a single file. Use the 'head' parameter to read only the first N lines of a file, or the 'tail' parameter to read only the last N lines of a file. Operates on the file as text regardless of extension. Only works within allowed directories.",
+    title: "Read Text File",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: {
@@ -215,6 +223,12 @@ export const filesReadTextFile: JsonObject = {
       required: ["path"],
       type: "object",
     },
+    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
+  };
+
+export const filesSearchFiles: JsonObject = {
+    name: "files__search_files",
+    description: "Recursively search for files and directories matching a pattern. The patterns should be glob-style patterns that match paths relative to the working directory. Use pattern like '*.ext' to match files in current directory, and '**/*.ext' to match files in all subdirectories. Returns full paths to all matching items. Great for finding files when you don't know their exact location. Only searches within allowed directories.",
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -222,13 +236,7 @@ export const filesReadTextFile: JsonObject = {
       required: ["content"],
       type: "object",
     },
-    title: "Read Text File",
-    annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
-  };
-
-export const filesSearchFiles: JsonObject = {
-    name: "files__search_files",
-    description: "Recursively search for files and directories matching a pattern. The patterns should be glob-style patterns that match paths relative to the working directory. Use pattern like '*.ext' to match files in current directory, and '**/*.ext' to match files in all subdirectories. Returns full paths to all matching items. Great for finding files when you don't know their exact location. Only searches within allowed directories.",
+    title: "Search Files",
     inputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       properties: {
@@ -239,26 +247,12 @@ export const filesSearchFiles: JsonObject = {
       required: ["path", "pattern"],
       type: "object",
     },
-    outputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      additionalProperties: false,
-      properties: { content: { type: "string" } },
-      required: ["content"],
-      type: "object",
-    },
-    title: "Search Files",
     annotations: { openWorldHint: false, readOnlyHint: true, destructiveHint: false },
   };
 
 export const filesWriteFile: JsonObject = {
     name: "files__write_file",
     description: "Create a new file or completely overwrite an existing file with new content. Use with caution as it will overwrite existing files without warning. Handles text content with proper encoding. Only works within allowed directories.",
-    inputSchema: {
-      $schema: "http://json-schema.org/draft-07/schema#",
-      properties: { content: { type: "string" }, path: { type: "string" } },
-      required: ["path", "content"],
-      type: "object",
-    },
     outputSchema: {
       $schema: "http://json-schema.org/draft-07/schema#",
       additionalProperties: false,
@@ -267,6 +261,12 @@ export const filesWriteFile: JsonObject = {
       type: "object",
     },
     title: "Write File",
+    inputSchema: {
+      $schema: "http://json-schema.org/draft-07/schema#",
+      properties: { content: { type: "string" }, path: { type: "string" } },
+      required: ["path", "content"],
+      type: "object",
+    },
     annotations: {
       destructiveHint: false,
       idempotentHint: true,

@@ -8,6 +8,8 @@ export function edge(_env: Env): EdgeSettings {
     origins: [],
     hosts: [],
     sessionTimeoutMs: 1800000,
+    sessionMaxAgeMs: 604800000,
+    keepAliveMs: 15000,
     signInScopes: ["files:read"],
     limits: {
       requestBytes: 4194304,
@@ -35,6 +37,7 @@ export function upstreams(env: Env): UpstreamSettings[] {
       name: "files",
       transport: { kind: "stdio", launch: () => ({ command: ["mcp-server-filesystem", env.DATA_DIR] }) },
       protocol: "2025-11-25",
+      isProtocolFromLock: true,
       timeoutMs: 60000,
       isolation: "caller",
       idleTimeoutMs: 300000,

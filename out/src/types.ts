@@ -17,7 +17,7 @@ import type { BaseCaller } from "./runtime/kit.js";
 export type CallerAttributes = { readonly tenant?: string };
 
 /** The verified caller, in one role. */
-export type Caller = BaseCaller & CallerAttributes;
+export type Caller = BaseCaller & CallerAttributes & { readonly issuer?: string };
 
 /** The environment variables that the catalog refers to. */
 export type Env = { readonly DATA_DIR: string };

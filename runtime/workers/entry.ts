@@ -1,1 +1,1 @@
-export const WORKER_ENTRY: URL = new URL("main.js", import.meta.url);
+export const workerEntry = (): URL => new URL("main.js", import.meta.url);

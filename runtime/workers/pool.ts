@@ -1,7 +1,7 @@
 import { Worker } from "node:worker_threads";
 import type { Bundle } from "../load-bundle.js";
 import { after } from "../timers.js";
-import { WORKER_ENTRY } from "./entry.js";
+import { workerEntry } from "./entry.js";
 import type { Jobs, Task, TaskResult } from "./main.js";
 
 /** A caller uses one at a time, so it takes this many callers with large calls to make another's large call wait. */
@@ -86,7 +86,7 @@ export class WorkerPool {
 
   #spawn(): Thread {
     // Without the process's own flags, some of which a thread refuses.
-    const worker = new Worker(WORKER_ENTRY, { workerData: this.#secret, execArgv: [] });
+    const worker = new Worker(workerEntry(), { workerData: this.#secret, execArgv: [] });
     const thread: Thread = { worker, idleTimer: after(IDLE_MS, () => thread.running ?? this.#end(thread)) };
     worker
       .on("message", (result: TaskResult) => {

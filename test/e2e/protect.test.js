@@ -88,7 +88,7 @@ describe.each(Object.keys(SDKS))("on SDK %s", (sdk) => {
     await rpc("prompts/get", { name: "docs__summary", arguments: { tenant: "globex" } }, { as });
     await rpc("resources/read", { uri: "docs://globex/plan" }, { as });
     const scopes = new Set(["read", "write"]);
-    const caller = { subject: "user-1", client: "app", tenant: "globex", roles: ["auditor"], scopes };
+    const caller = { subject: "user-1", client: "app", issuer: "corp", tenant: "globex", roles: ["auditor"], scopes };
     expect(reached.map(({ context }) => docs.callerOf(context))).toEqual([caller, caller, caller]);
     expect(reached[0].context.caller).toEqual(caller);
     expect(JSON.stringify(reached)).not.toContain(as);
