@@ -1,4 +1,4 @@
-// Shares the event loop between callers. Work that is more than a small call's goes through here.
+// Shares the event loop between callers. Work whose cost a caller can choose goes through here.
 import type { Eventually } from "./eventually.js";
 
 /** How long such work may run before sockets are read again. A small call needs about six turns of the loop. */

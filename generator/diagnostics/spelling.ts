@@ -1,5 +1,3 @@
-import { editDistance } from "../../runtime/policy/near-spelling.js";
-
 const LONGEST = 200;
 
 /** The candidate that `name` is most likely a misspelling of. */
@@ -20,4 +18,21 @@ export function nearest(name: string, candidates: Iterable<string>): string | un
 
 function fold(name: string): string {
   return name.toLowerCase().replace(/[_-]/g, "");
+}
+
+/** Insertions, deletions, replacements and swaps of neighbours. */
+function editDistance(from: string, to: string): number {
+  let older: number[] = [];
+  let above = Array.from({ length: to.length + 1 }, (_, column) => column);
+  const cell = (row: number[], column: number): number => row[column] ?? Number.POSITIVE_INFINITY;
+  for (let i = 1; i <= from.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= to.length; j++) {
+      const replaced = cell(above, j - 1) + (from[i - 1] === to[j - 1] ? 0 : 1);
+      const swapped = from[i - 1] === to[j - 2] && from[i - 2] === to[j - 1] ? cell(older, j - 2) + 1 : replaced;
+      row.push(Math.min(cell(above, j) + 1, cell(row, j - 1) + 1, replaced, swapped));
+    }
+    [older, above] = [above, row];
+  }
+  return cell(above, to.length);
 }

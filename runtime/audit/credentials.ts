@@ -14,22 +14,51 @@ const RANDOM_TEXT = /^(?:(?=.*\d)[\w+=~-]{16,}|[\w+=~-]{32,}|(?=.*\d)(?=.*[a-z])
 /** A shorter text is more likely a word that records need, such as the token `ETH`. */
 const MIN_LENGTH = 8;
 
-/** Each alternative runs in linear time. What stands in a group is kept. */
-const CREDENTIAL = new RegExp(
-  [
-    String.raw`(:\/\/)[^/?#\s]*(?=@)`,
-    String.raw`([?&#][\w.-]{0,64}(?:${SECRET_WORDS}|secret|sig|signature)=|[?&]key=)[^\s&#]+`,
-    String.raw`(\b(?:bearer|basic) )[\w+/=.~-]{16,}`,
-    String.raw`((?:token|password|secret|api[_-]?key)["']?\s?[=:]\s?["']?)[^\s&#/"']{${MIN_LENGTH},}`,
-  ].join("|"),
-  "gi",
+const TOKEN = String.raw`[\w%.~+/=-]`;
+const ASSIGNED = String.raw`["']?\s?[=:]\s?["']?`;
+const BASE64_LINE = String.raw`[A-Za-z\d+/]{32,}={0,2}`;
+const LINE_END = String.raw`(?:\s|\\[rn])+`;
+const KEY_LINES = new RegExp(
+  String.raw`${BASE64_LINE}(?:${LINE_END}${BASE64_LINE})*(?:${LINE_END}[A-Za-z\d+/]+={0,2}(?=${LINE_END}(?:-----END|=)))?`,
+  "g",
 );
 
-/** A JWT, a private key, and the tokens of GitHub, GitLab, Slack, Anthropic, OpenAI, Stripe, AWS, Google and npm. */
-const WELL_KNOWN =
-  /eyJ[\w-]{8,}(?:\.[\w-]*){0,4}|-----BEGIN [A-Z ]{0,16}PRIVATE KEY-----[^-]*|\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-(?:ant|proj)-|[sr]k_(?:live|test)_|AKIA|ASIA|AIza|ya29\.)[\w-]{16,}|\b(?:sk-|npm_)[A-Za-z\d]{20,}/g;
+const isLogin = (base64: string): boolean => /^[ -~]*:[ -~]*$/.test(Buffer.from(base64, "base64").toString("latin1"));
+
+/**
+ * Credentials inside text, each with what takes its place. They run in linear time, and take only characters that a
+ * credential has, so that a caller cannot blank the rest of its record with one.
+ */
+const IN_TEXT: readonly (readonly [RegExp, (found: string, kept: string) => string])[] = [
+  [/-----BEGIN [A-Z ]{0,16}PRIVATE KEY.*?(?:-----END|$)/gs, (block) => block.replace(KEY_LINES, REDACTED)],
+  [/eyJ[\w-]{8,}(?:\.[\w-]*){0,4}/g, (found) => (found.includes(".") ? REDACTED : found)],
+  // GitHub, npm, Stripe, OpenAI, GitLab, Slack, Anthropic, Google and AWS.
+  [
+    /\b(?:(?:gh[pousr]_|npm_|[sr]k_(?:live|test)_|sk-)[A-Za-z\d]{20,}|(?:github_pat_|glpat-|xox[abeprs]-|sk-(?:ant|proj)-|AIza|ya29\.)[\w-]{20,}|A[KS]IA[A-Z\d]{16}\b)/g,
+    () => REDACTED,
+  ],
+  [/\b(basic )[A-Za-z\d+/]{8,}={0,2}/gi, (found, scheme) => (isLogin(found.slice(6)) ? scheme + REDACTED : found)],
+  ...[
+    String.raw`(://)[^/?#\s]*(?=@)`,
+    String.raw`(\bauthorization${ASSIGNED}[a-z]{1,16} )${TOKEN}{8,}`,
+    String.raw`(\bbearer )(?=[a-z_.-]{0,64}\d)${TOKEN}{16,}`,
+    `([?&](?:key|sig|signature|[\\w-]{1,32}-signature)=)${TOKEN}{8,}`,
+    // In a path's segment the value ends with the segment.
+    String.raw`((?<=/)[\w.-]{0,64}(?:${SECRET_WORDS}|secret)=)[\w%.~+=-]{8,}`,
+    String.raw`((?<![\w/.-])(?:[\w.-]{0,64}?(?:password|passwd|passphrase))["']?\s?=\s?["']?)[\w%.~+/=!@$^-]+`,
+    String.raw`((?<![\w/.-])(?:[\w.-]{0,64}[_.-]|[\w.-]{0,64}?(?=token|secret|password))?(?:${SECRET_WORDS}|secret)${ASSIGNED})[\w%.~+/=!@$^-]{8,}`,
+  ].map((source) => [new RegExp(source, "gi"), (_: string, kept: string) => kept + REDACTED] as const),
+];
+
+/** Each of those needs one of these, and most names and paths have none. */
+const MAY_HOLD_ONE = /[ =:]|eyJ|A[KS]IA|[\w-]{20}/;
 
 const wordsOf = (name: string): string => name.slice(-64).replace(/(?<=[a-z\d])(?=[A-Z])/g, "_");
+
+/** Whether all that stands under a member of this name is a credential, as in `password: { old, new }`. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(wordsOf(name));
+}
 
 /** Whether an argument, an attribute, a header or a variable of this name may hold a credential. */
 export function maybeSecretName(name: string): boolean {
@@ -54,9 +83,8 @@ export function credentialHider(known: readonly string[]): HideCredentials {
     .sort((left, right) => right.length - left.length)
     .map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   const anyKnown = new RegExp(literals.join("|") || "(?!)", "g");
-  return (text, own) =>
-    withoutSecrets(text, own)
-      .replace(anyKnown, REDACTED)
-      .replace(WELL_KNOWN, (found) => (found.startsWith("eyJ") && !found.includes(".") ? found : REDACTED))
-      .replace(CREDENTIAL, `$1$2$3$4${REDACTED}`);
+  return (text, own) => {
+    const safe = withoutSecrets(text, own).replace(anyKnown, REDACTED);
+    return MAY_HOLD_ONE.test(safe) ? IN_TEXT.reduce((rest, [found, hide]) => rest.replace(found, hide), safe) : safe;
+  };
 }

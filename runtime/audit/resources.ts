@@ -10,10 +10,20 @@ const MAX_TOTAL_BYTES = 256 * 1024;
 
 const DOT_SEGMENT = /\/(?:\.|%2e){1,2}(?:[/?#]|$)/i;
 
+/** Escapes of letters, digits and `-._~` mean those characters (RFC 3986, section 2.3). */
+function unescaped(url: string): string {
+  return url.replace(/%[2-7][\da-f]/gi, (code) => /[\w.~-]/.exec(decodeURIComponent(code))?.[0] ?? code);
+}
+
 /** Without what a server resolves away. A path keeps its `..`, whose meaning depends on symbolic links. */
 const PLAIN_SPELLING = {
   path: (text: string): string => (text.startsWith("/") ? text.replace(/\/+(?:\.(?:\/+|$))*/g, "/") : text),
-  url: (text: string): string => (DOT_SEGMENT.test(text) && URL.canParse(text) ? new URL(text).href : text),
+  url(text: string): string {
+    if (!URL.canParse(text)) return text;
+    const { protocol, host, href } = new URL(text);
+    const isPlain = /^[^/]*\/\/[^/?#]*/.exec(text)?.[0] === `${protocol}//${host}`;
+    return isPlain && !DOT_SEGMENT.test(text) && unescaped(text) === text ? text : unescaped(href);
+  },
 };
 
 function respelled(value: unknown, spell: (text: string) => string): unknown {

@@ -1,15 +1,17 @@
 // A client's text and values as a record holds them: without credentials, and marked where they had to be cut.
 import { canonicalJson } from "../json/canonical.js";
 import { RawJson, stringifyJson } from "../json/exact.js";
-import { SMALL_BYTES, sizeUpTo } from "../json/size.js";
+import { sizeUpTo } from "../json/size.js";
 import { isObject, type Members } from "../json/types.js";
 import { REDACTED } from "../protocol/redaction.js";
 import type { Secret } from "../secret.js";
-import { type HideCredentials, isNamedSecret } from "./credentials.js";
+import { type HideCredentials, isNamedSecret, isSecretName } from "./credentials.js";
 
 /** Any path that `within` allows, and any URI that a pattern takes, stays whole. */
 const MAX_TEXT_LENGTH = 8192;
-const END_LENGTH = 1024;
+
+/** A list or an object with less room keeps no ends, since each level that is cut is digested again. */
+const MIN_ROOM_BYTES = 4096;
 
 /** Longer than a credential can be, so that one which an end cuts through is still recognised. */
 const SEARCHED_LENGTH = 128 * 1024;
@@ -24,6 +26,12 @@ export interface Cut<End> {
 }
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(stringifyJson(value));
+
+/** The name that says what a member holds: its own, its parent's, or the one beside it in `{ name, value }`. */
+function nameWithin(parent: string, object: Members, key: string): string {
+  const paired = key === "value" ? (object.name ?? object.key) : undefined;
+  return isSecretName(parent) ? parent : typeof paired === "string" ? paired : key;
+}
 
 /** Writes the values of one record. */
 export class RecordValues {
@@ -45,33 +53,39 @@ export class RecordValues {
   }
 
   /** For a place that takes only a string. */
-  text(sent: string): string {
-    const kept = this.#text(sent);
+  text(sent: string, maxLength: number = MAX_TEXT_LENGTH): string {
+    const kept = this.#text(sent, maxLength);
     return typeof kept === "string" ? kept : `${kept.start}[cut: ${kept.length} characters, ${kept.digest}]${kept.end}`;
   }
 
   /** `name` is that of the argument or member that holds the value. A list or an object gets about `maxBytes`. */
   value(name: string, sent: unknown, maxBytes: number): unknown {
-    if (typeof sent === "string") return isNamedSecret(name, sent) ? REDACTED : this.#text(sent);
-    if (sent instanceof RawJson) return sent.text.length > MAX_TEXT_LENGTH ? this.#text(sent.text) : sent;
+    if (typeof sent === "string") return isNamedSecret(name, sent) ? REDACTED : this.#text(sent, MAX_TEXT_LENGTH);
+    if (typeof sent === "number" || sent instanceof RawJson) {
+      const digits = stringifyJson(sent);
+      return digits.length > MAX_TEXT_LENGTH || isNamedSecret(name, digits) ? this.value(name, digits, 0) : sent;
+    }
     if (typeof sent !== "object" || sent === null) return sent;
-    const fits = sizeUpTo(sent, SMALL_BYTES) <= Math.min(SMALL_BYTES, maxBytes) || bytesOf(sent) <= maxBytes;
+    const fits = sizeUpTo(sent, maxBytes) <= maxBytes && bytesOf(sent) <= maxBytes;
     const room = fits ? maxBytes : maxBytes / 4;
     if (!isObject(sent)) {
       const element = (each: unknown): unknown => this.value(name, each, room);
       return fits ? (sent as unknown[]).map(element) : this.#cut(sent, sent as unknown[], element, maxBytes);
     }
-    const member = ([key, each]: [string, unknown]): [string, unknown] => [this.text(key), this.value(key, each, room)];
+    const member = ([key, each]: [string, unknown]): [string, unknown] => [
+      this.text(key),
+      this.value(nameWithin(name, sent, key), each, room),
+    ];
     if (fits) return Object.fromEntries(Object.entries(sent).map(member));
     const cut = this.#cut(sent, Object.entries(sent), member, maxBytes);
     return { ...cut, start: Object.fromEntries(cut.start), end: Object.fromEntries(cut.end) } satisfies Cut<Members>;
   }
 
-  #text(sent: string): string | Cut<string> {
+  #text(sent: string, maxLength: number): string | Cut<string> {
     const hidden = (text: string): string => this.#hide(text, this.#own);
-    if (sent.length <= MAX_TEXT_LENGTH) return hidden(sent);
-    const start = hidden(sent.slice(0, SEARCHED_LENGTH)).slice(0, END_LENGTH);
-    const end = hidden(sent.slice(-SEARCHED_LENGTH)).slice(-END_LENGTH);
+    if (sent.length <= maxLength) return hidden(sent);
+    const start = hidden(sent.slice(0, SEARCHED_LENGTH)).slice(0, maxLength / 8);
+    const end = hidden(sent.slice(-SEARCHED_LENGTH)).slice(-maxLength / 8);
     // Half of a character that takes two units is no text that every reader takes.
     return this.#marked(sent, sent.length, start.replace(/[\ud800-\udbff]$/, ""), end.replace(/^[\udc00-\udfff]/, ""));
   }
@@ -87,6 +101,7 @@ export class RecordValues {
       }
       return taken;
     };
+    if (maxBytes < MIN_ROOM_BYTES) return this.#marked(whole, items.length, [], []);
     const half = Math.ceil(items.length / 2);
     const start = taking((count) => count, half);
     const end = taking((count) => items.length - 1 - count, items.length - half);

@@ -42,6 +42,7 @@ export function callOf(
     trace: visit.facts.trace,
     wantsProgress,
     notify,
+    keepAlive: () => visit.reply.streamWhenSilent(),
     cancellation: new Cancellation(),
     checkParamHeaders: (mirrored, args) => checkParamHeaders(visit.reply.request, mirrored, args, client.isModern),
   };

@@ -3,8 +3,8 @@ import type { IncomingMessage } from "node:http";
 import type { BufferQuota } from "../buffers.js";
 import { Chunks } from "../chunks.js";
 import { andThen, type Eventually } from "../eventually.js";
-import type { JsonFault, ParsedJson } from "../json/parse.js";
-import { readRequest } from "../json/read-message.js";
+import type { ParsedJson } from "../json/parse.js";
+import { MAX_REQUEST_VALUES, type RequestFault, readRequest } from "../json/read-message.js";
 import { LARGE_BYTES } from "../json/size.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import { ERROR } from "../protocol/revisions.js";
@@ -65,7 +65,9 @@ export function readBody(
   });
 }
 
-function refusalFor(fault: JsonFault | "no-room", maxDepth: number): Refusal {
+function refusalFor(fault: RequestFault, maxDepth: number): Refusal {
+  if (fault === "too-wide")
+    return refuse("too_large", `The message has more than ${MAX_REQUEST_VALUES} values beside its arguments.`);
   if (fault === "no-room") return NO_ROOM;
   if (fault === "syntax") return refuse("malformed", "The body is not JSON in UTF-8.", { code: ERROR.parse });
   return refuse(

@@ -110,8 +110,6 @@ export class Endpoint {
   }
 
   #post(visit: GatewayVisit, message: Message): Promise<void> {
-    // The answer to `initialize` has a header of its own, which an open stream could no longer take.
-    if (message.kind === "request" && message.method !== "initialize") visit.reply.streamWhenSilent();
     return isModern(visit.reply.request, message)
       ? serveModern(visit, message, this.#streams, this.#current)
       : this.#legacy.post(visit, message);

@@ -11,6 +11,8 @@ const STALLED_READER_MS = 60_000;
 /** Long enough for a client that is still sending to read its refusal, which closing at once would discard. */
 const UNREAD_BODY_MS = 2000;
 
+const NAMES_STREAMS = /text\/event-stream(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/i;
+
 const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-store", "x-accel-buffering": "no" };
 
 /** The answer to one HTTP request: plain JSON, or an event stream from the first message that precedes the last. */
@@ -61,7 +63,9 @@ export class Reply {
   streamWhenSilent(): void {
     if (this.#keepAlive || !this.isOpen) return;
     this.#keepAlive = after(this.#keepAliveMs, () => {
-      if (!this.isOpen || !this.canStream) return;
+      // A client that only says `*/*`, as curl does, expects the JSON that it gets for a quick call.
+      if (!this.isOpen || !(this.#response.headersSent || NAMES_STREAMS.test(this.request.headers.accept ?? "")))
+        return;
       this.openStream();
       if (this.#response.writableLength === 0) this.#response.write(":\n\n");
       this.#keepAlive?.refresh();

@@ -4,9 +4,21 @@ import { INVALID, QUOTE, skipNumber, skipString, skipWord } from "./tokens.js";
 
 export type JsonFault = "syntax" | "depth" | "repeated-key";
 
-/** The members that are passed on or read later: `true` for such a member, and `"*"` for any name. */
+/** A member that is passed on or read later. If it is large and has more than `maxValues`, it stays in its bytes. */
+export class Payload {
+  readonly maxValues: number;
+  /** Whether a long string in it stays in its bytes also when the rest is parsed. */
+  readonly keepsText: boolean;
+
+  constructor(maxValues: number, keepsText: boolean) {
+    this.maxValues = maxValues;
+    this.keepsText = keepsText;
+  }
+}
+
+/** Where an object's payloads are. `"*"` stands for any other member, and for a list in the object's place. */
 export interface Payloads {
-  readonly [member: string]: Payloads | true;
+  readonly [member: string]: Payloads | Payload;
 }
 
 export interface ParserOptions {
@@ -15,9 +27,7 @@ export interface ParserOptions {
   readonly isStrict?: boolean;
   /** Gives JavaScript's numbers. Otherwise one that would be written with other digits is `RawJson`. */
   readonly rounds?: boolean;
-  /** In these a long string stays in its bytes. So does the whole member, if it is large and has too many values. */
   readonly payloads?: Payloads;
-  readonly maxPayloadValues?: number;
 }
 
 interface Container {
@@ -29,7 +39,7 @@ interface Container {
   readonly payloads: Payloads | undefined;
 }
 
-interface OpenPayload {
+interface OpenPayload extends Payload {
   readonly start: number;
   readonly depth: number;
   readonly valuesBefore: number;
@@ -101,18 +111,17 @@ export class JsonParser {
   #readValue(byte: number, parent: Container | undefined): void {
     const [bytes, at] = [this.#bytes, this.#at];
     const named = parent?.payloads;
-    const payloads = parent ? named?.[Object.hasOwn(named, parent.key) ? parent.key : "*"] : this.#options.payloads;
-    if (payloads === true)
-      this.#payload = {
-        start: at,
-        depth: this.#open.length,
-        valuesBefore: this.values,
-        oddNumbersBefore: this.oddNumbers,
-      };
+    const own = parent ? named?.[Object.hasOwn(named, parent.key) ? parent.key : "*"] : this.#options.payloads;
+    const payloads = byte === 0x5b && !(own instanceof Payload) ? own?.["*"] : own;
+    if (payloads instanceof Payload) {
+      const [valuesBefore, oddNumbersBefore] = [this.values, this.oddNumbers];
+      this.#payload = { ...payloads, start: at, depth: this.#open.length, valuesBefore, oddNumbersBefore };
+    }
     if (byte === QUOTE) {
       this.#stringStart = at;
       this.#expect("value");
-    } else if (byte === 0x7b || byte === 0x5b) this.#enter(byte === 0x5b, payloads === true ? undefined : payloads);
+    } else if (byte === 0x7b || byte === 0x5b)
+      this.#enter(byte === 0x5b, payloads instanceof Payload ? undefined : payloads);
     else if (byte === 0x74) this.#add(true, skipWord(bytes, at, "true"));
     else if (byte === 0x66) this.#add(false, skipWord(bytes, at, "false"));
     else if (byte === 0x6e) this.#add(null, skipWord(bytes, at, "null"));
@@ -150,7 +159,7 @@ export class JsonParser {
       this.#stringStart = -1;
       if (this.#expected === "key") this.#addKey(start, at + 1);
       else if (!this.#isBuilding) this.#add("", at + 1);
-      else if (this.#payload && at - start >= LARGE_BYTES)
+      else if (this.#payload?.keepsText && at - start >= LARGE_BYTES)
         this.#add(new LongText(bytes.subarray(start, at + 1)), at + 1);
       else this.#add(this.#decode(start, at + 1), at + 1);
     }
@@ -188,9 +197,8 @@ export class JsonParser {
   }
 
   /** Stops building a payload that has grown too large, and gives its bytes when it ends. */
-  #inPayload({ start, depth, valuesBefore, oddNumbersBefore }: OpenPayload, read: unknown): unknown {
-    if (this.#at - start >= LARGE_BYTES && this.values - valuesBefore > (this.#options.maxPayloadValues ?? 0))
-      this.#isBuilding = false;
+  #inPayload({ start, depth, maxValues, valuesBefore, oddNumbersBefore }: OpenPayload, read: unknown): unknown {
+    if (this.#at - start >= LARGE_BYTES && this.values - valuesBefore > maxValues) this.#isBuilding = false;
     if (this.#open.length > depth) return read;
     this.#payload = undefined;
     if (this.#isBuilding) return read;

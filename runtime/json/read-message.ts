@@ -1,9 +1,10 @@
 // Parses a peer's message without holding up other callers.
+import { isUtf8 } from "node:buffer";
 import type { BufferQuota } from "../buffers.js";
 import type { Eventually } from "../eventually.js";
 import { inSlices, inTurn } from "../scheduler.js";
 import { type JsonFault, type ParsedJson, parseMessage, parseStrictly, UPSTREAM_DEPTH } from "./parse.js";
-import { JsonParser, type ParserOptions } from "./parser.js";
+import { JsonParser, type ParserOptions, Payload, type Payloads } from "./parser.js";
 import { LARGE_BYTES, SMALL_BYTES } from "./size.js";
 import { isObject, type Members } from "./types.js";
 
@@ -12,15 +13,42 @@ const SLICE_BYTES = 32 * 1024;
 /** About what a parsed value takes in memory, which for `[[],[],…]` is twenty times its text. */
 const VALUE_BYTES = 64;
 
-/** What the gateway passes on without reading it. An answer with few values keeps its shape, and only its long text stays raw. */
+/** Only a member with very many values stays raw, so the rest of the gateway can read any that is in order. */
+const WIDE = new Payload(2000, false);
+const CONTENT = new Payload(2000, true);
+const READ: Payloads = {};
+
 const UPSTREAM: ParserOptions = {
   maxDepth: UPSTREAM_DEPTH,
   payloads: {
-    result: { content: true, structuredContent: true, contents: true, messages: true, _meta: { "*": true } },
-    params: { data: true },
+    result: {
+      ...{
+        content: CONTENT,
+        structuredContent: CONTENT,
+        contents: CONTENT,
+        messages: CONTENT,
+        _meta: { "*": CONTENT },
+      },
+      ...{ tools: READ, prompts: READ, resources: READ, resourceTemplates: READ },
+      ...{ capabilities: READ, serverInfo: READ, completion: READ, inputRequests: READ },
+      "*": WIDE,
+    },
+    error: { data: { elicitations: READ, "*": WIDE }, "*": WIDE },
+    params: { data: CONTENT, _meta: { "*": WIDE }, "*": WIDE },
   },
-  maxPayloadValues: 2000,
 };
+
+const REQUEST: Payloads = {
+  params: { arguments: new Payload(0, true), _meta: { "*": WIDE }, inputResponses: { "*": { "*": WIDE } }, "*": WIDE },
+  result: { "*": WIDE },
+  error: { "*": WIDE },
+  "*": WIDE,
+};
+
+/** Of a request beside its payloads, which other steps copy and write in one go. */
+export const MAX_REQUEST_VALUES = 20_000;
+
+export type RequestFault = JsonFault | "no-room" | "too-wide";
 
 /** The parser at its end, or where `mayGoOn` stopped it. */
 export async function parseInSlices(
@@ -30,7 +58,10 @@ export async function parseInSlices(
   mayGoOn: (parser: JsonParser) => boolean = () => true,
 ): Promise<JsonParser> {
   const parser = new JsonParser(bytes, options);
-  await inSlices(caller, () => parser.advance(SLICE_BYTES) || !mayGoOn(parser));
+  await inSlices(caller, () => {
+    const isDone = parser.advance(SLICE_BYTES);
+    return !mayGoOn(parser) || isDone;
+  });
   return parser;
 }
 
@@ -39,8 +70,9 @@ export function readMessage(chunks: readonly Buffer[], caller: string): Eventual
   const bytes = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
   if (bytes.length < SMALL_BYTES) return parseMessage(bytes.toString());
   if (bytes.length < LARGE_BYTES) return inTurn(caller, () => parseMessage(bytes.toString()));
-  return parseInSlices(bytes, UPSTREAM, caller).then(({ value, fault }) =>
-    !fault && isObject(value) ? value : undefined,
+  // What stays in its bytes reaches the client as it is.
+  return parseInSlices(isUtf8(bytes) ? bytes : Buffer.from(bytes.toString()), UPSTREAM, caller).then(
+    ({ value, fault }) => (!fault && isObject(value) ? value : undefined),
   );
 }
 
@@ -49,7 +81,7 @@ export function readRequest(
   bytes: Buffer,
   maxDepth: number,
   quota: BufferQuota,
-): Eventually<ParsedJson | JsonFault | "no-room"> {
+): Eventually<ParsedJson | RequestFault> {
   if (bytes.length < SMALL_BYTES) return parseStrictly(bytes.toString(), maxDepth);
   if (bytes.length < LARGE_BYTES) return inTurn(quota.caller, () => parseStrictly(bytes.toString(), maxDepth));
   return readLargeRequest(bytes, maxDepth, quota);
@@ -59,17 +91,20 @@ async function readLargeRequest(
   bytes: Buffer,
   maxDepth: number,
   quota: BufferQuota,
-): Promise<ParsedJson | JsonFault | "no-room"> {
-  const options = { maxDepth, isStrict: true, payloads: { params: { arguments: true } } } as const;
-  let hasRoom = true;
-  const counting = (copies: number) => (parser: JsonParser) => {
-    hasRoom = quota.resize(bytes.length + copies * parser.values * VALUE_BYTES);
-    return hasRoom;
-  };
+): Promise<ParsedJson | RequestFault> {
+  const options = { maxDepth, isStrict: true, payloads: REQUEST };
+  let fault: RequestFault | undefined;
+  const counting =
+    (copies: number) =>
+    ({ values }: JsonParser) => {
+      if (values > MAX_REQUEST_VALUES) fault = "too-wide";
+      else if (!quota.resize(bytes.length + copies * values * VALUE_BYTES)) fault = "no-room";
+      return !fault;
+    };
   const exact = await parseInSlices(bytes, options, quota.caller, counting(1));
-  const needsRounding = hasRoom && !exact.fault && exact.oddNumbers > 0;
+  const needsRounding = !fault && !exact.fault && exact.oddNumbers > 0;
   const rounded = needsRounding
     ? await parseInSlices(bytes, { ...options, rounds: true }, quota.caller, counting(2))
     : exact;
-  return hasRoom ? (exact.fault ?? { value: rounded.value, exact: exact.value }) : "no-room";
+  return fault ?? exact.fault ?? { value: rounded.value, exact: exact.value };
 }

@@ -12,6 +12,8 @@ export interface Call extends Particulars {
   readonly params: Members;
   /** With every number's own digits, for the upstream and the record. */
   readonly exactParams: Members;
+  /** Called before the steps that can be slow, and after the scopes, whose challenge an open stream could not carry. */
+  readonly keepAlive?: () => void;
   /** Compares `Mcp-Param-*` with the arguments. */
   readonly checkParamHeaders?: (mirrored: readonly ParamHeader[], exactArgs: Members) => Refusal | undefined;
   /** The method to record, where a subscription is decided as a read. */

@@ -198,6 +198,7 @@ export class Checkpoint {
         refuse("rate_limited", `This caller has ${limits.inFlight} calls in flight. Wait for one to finish.`),
       );
     }
+    call.keepAlive?.();
     try {
       const { requestState } = call.params;
       const isFree =

@@ -1,5 +1,6 @@
 import type { Facts } from "../audit/recorder.js";
 import type { Gatehouse } from "../gatehouse.js";
+import { RawJson } from "../json/exact.js";
 import { isObject, type Members, ownMember } from "../json/types.js";
 import { lacksScopes } from "../policy/decision.js";
 import type { Persona, Principal } from "../policy/principals.js";
@@ -92,7 +93,9 @@ export async function complete(call: Call, gatehouse: Gatehouse, forwarder: Forw
   // PHP writes an empty object as an empty list.
   const known = Array.isArray(given) && given.length === 0 ? {} : given;
   const isWellFormed =
-    isObject(known) && [...Object.values(argument), ...Object.values(known)].every((text) => typeof text === "string");
+    !(params.context instanceof RawJson) &&
+    isObject(known) &&
+    [...Object.values(argument), ...Object.values(known)].every((text) => typeof text === "string");
   const referent = isWellFormed ? referentOf(params.ref, facts, principal, gatehouse) : MALFORMED;
   if (isRefusal(referent)) return recorder.refuse(facts, referent);
 

@@ -7,7 +7,7 @@ import type { Headers } from "../channel/channel.js";
 import type { Environment } from "../environment.js";
 import type { ParsedJson } from "../json/parse.js";
 import { isObject, type Members } from "../json/types.js";
-import { type ArgumentOptions, acceptArguments } from "../policy/accept-arguments.js";
+import { type ArgumentOptions, acceptArguments, type CallArguments } from "../policy/accept-arguments.js";
 import type { BaseCaller } from "../policy/caller.js";
 import type { Decision, Permit } from "../policy/decision.js";
 import { phrase } from "../policy/questions.js";
@@ -69,14 +69,13 @@ function describe(
   values: RecordValues,
 ): RecordedArguments {
   const { resources, sent_as, cut } = route?.audit ? resourcesOf(route, args, values) : NO_RESOURCES;
-  const members = asMembers({
-    resources,
-    sent_as,
-    mended: mended?.map((path) => values.text(path)),
-    args_digest: digest,
-  });
-  return { digest, members, cut };
+  values.hasCut = false;
+  const paths = mended?.map((path) => values.text(path, MAX_MENDED_LENGTH));
+  const members = asMembers({ resources, sent_as, mended: paths, args_digest: digest });
+  return { digest, members, cut: values.hasCut ? [...(cut ?? []), "mended"] : cut };
 }
+
+const MAX_MENDED_LENGTH = 256;
 
 const NO_RESOURCES: ReturnType<typeof resourcesOf> = { resources: {} };
 
@@ -85,7 +84,7 @@ export function examine(
   given: ParsedJson,
   context: CallContext,
   values: RecordValues,
-): Examination {
+): Examination & Pick<CallArguments, "exactArgs"> {
   const { name, callers, env, isFilled } = context;
   const sent = isFilled
     ? { value: without(given.value, route.fills), exact: without(given.exact, route.fills) }
@@ -105,5 +104,12 @@ export function examine(
     };
   };
   const decisions = refusal ? [] : callers.map((caller) => route.policy(caller as never, args as never, env as never));
-  return { recorded, mirrored: isObject(given.exact) ? given.exact : exactArgs, refusal, decisions, prepare };
+  return {
+    recorded,
+    mirrored: isObject(given.exact) ? given.exact : exactArgs,
+    refusal,
+    decisions,
+    prepare,
+    exactArgs,
+  };
 }

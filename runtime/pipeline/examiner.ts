@@ -4,7 +4,6 @@ import type { Eventually } from "../eventually.js";
 import { bufferOf, RawJson } from "../json/exact.js";
 import { type ParsedJson, parseMessage, parseStrictly } from "../json/parse.js";
 import { parseInSlices } from "../json/read-message.js";
-import { SMALL_BYTES, sizeUpTo } from "../json/size.js";
 import { type Bundle, bundleOf } from "../load-bundle.js";
 import type { BaseCaller } from "../policy/caller.js";
 import { consulting, type Decision, type Oracles, type Verdict } from "../policy/decision.js";
@@ -27,7 +26,7 @@ export function largeArguments({ exact }: ParsedJson): Buffer | undefined {
   return exact instanceof RawJson && typeof exact.source !== "string" ? exact.source : undefined;
 }
 
-/** Runs `examine` where it holds up no other caller: at once, in the caller's turn, or in a worker thread. */
+/** Runs `examine` where it holds up no other caller: in the caller's turn, or in a worker thread. */
 export class Examiner {
   readonly #hooks: NonNullable<Definition["hooks"]>;
   readonly #services: Services;
@@ -51,7 +50,7 @@ export class Examiner {
       const parsed = bytes ? (parseStrictly(bytes.toString(), Infinity) as ParsedJson) : sent;
       return examine(route, parsed, context, this.#recorder.valuesFor(identity));
     };
-    return sizeUpTo(sent.exact, SMALL_BYTES) <= SMALL_BYTES ? work() : inTurn(identity.key, work);
+    return inTurn(identity.key, work);
   }
 
   async #inWorker(

@@ -5,7 +5,7 @@ import type { Eventually } from "../eventually.js";
 import { bufferOf, jsonBytes } from "../json/exact.js";
 import { withTextDecoded } from "../json/long-text.js";
 import { readMessage } from "../json/read-message.js";
-import { LARGE_BYTES, SMALL_BYTES, sizeUpTo } from "../json/size.js";
+import { LARGE_BYTES, sizeUpTo } from "../json/size.js";
 import type { Members } from "../json/types.js";
 import { type Bundle, bundleOf } from "../load-bundle.js";
 import type { GuardedRoute } from "../policy/routes.js";
@@ -63,7 +63,7 @@ export class Redactor {
     this.#services = services;
   }
 
-  /** Redacts where it holds up no other caller: at once, in the caller's turn, or in a worker thread. */
+  /** Redacts where it holds up no other caller: in the caller's turn, or in a worker thread. */
   forRoute(route: GuardedRoute | undefined, secrets: readonly string[], caller: string): Redact {
     return this.#redacting((route && this.#byRoute.get(route)) ?? NO_RULES, secrets, caller);
   }
@@ -78,9 +78,8 @@ export class Redactor {
     const secrets = given.flatMap(spellingsOf);
     const rules = { ...set.rules, secrets };
     return (message, member) => {
-      const size = sizeUpTo(message, LARGE_BYTES);
-      if (size < SMALL_BYTES) return redactHere(message, rules);
-      if (size < LARGE_BYTES || !this.#bundle) return inTurn(caller, () => redactHere(message, rules));
+      if (sizeUpTo(message, LARGE_BYTES) < LARGE_BYTES || !this.#bundle)
+        return inTurn(caller, () => redactHere(message, rules));
       return this.#inWorker(message, member, set.redactions, secrets, caller);
     };
   }

@@ -27,6 +27,7 @@ function schemaOf({ listing = {} }: GuardedRoute): unknown {
 class Mender {
   readonly mended: string[] = [];
   readonly #route: GuardedRoute;
+  readonly #spellings = new Map<SchemaView | undefined, (name: string) => boolean>();
 
   constructor(route: GuardedRoute) {
     this.#route = route;
@@ -52,10 +53,8 @@ class Mender {
   }
 
   #mendMembers(object: Members, view: SchemaView, path: string, levels: number): Members {
-    const { fills = [], hides = [], takesUnknown } = this.#route;
     const isRoot = path === "";
-    const isClosed = isRoot ? !takesUnknown : view.isClosed;
-    let isNearKnown: ((name: string) => boolean) | undefined;
+    const isClosed = isRoot ? !this.#route.takesUnknown : view.isClosed;
     const kept: [string, unknown][] = [];
     let isChanged = false;
     for (const [name, value] of Object.entries(object)) {
@@ -63,15 +62,22 @@ class Mender {
       const memberPath = isRoot ? name || '""' : `${path}.${name}`;
       const isDeclared = view.names.has(name);
       const isUnwanted = (isClosed && !isDeclared) || (value === null && !member.allows("null"));
-      if (isUnwanted) isNearKnown ??= nearSpellingOf([...view.names, ...(isRoot ? [...fills, ...hides] : [])]);
       // What may carry intent is left for the validator to refuse.
-      const isDropped = isUnwanted && (isDeclared || !isNearKnown?.(name));
+      const isDropped = isUnwanted && (isDeclared || !this.#isNearKnown(name, view, isRoot));
       const mended = isUnwanted ? value : this.mend(value, member, memberPath, levels);
       if (isDropped) this.#note(memberPath);
       else kept.push([name, mended]);
       isChanged ||= isDropped || mended !== value;
     }
     return isChanged ? Object.fromEntries(kept) : object;
+  }
+
+  #isNearKnown(name: string, view: SchemaView, isRoot: boolean): boolean {
+    const { fills = [], hides = [] } = this.#route;
+    const key = isRoot ? undefined : view;
+    if (!this.#spellings.has(key))
+      this.#spellings.set(key, nearSpellingOf([...view.names, ...(isRoot ? [...fills, ...hides] : [])]));
+    return this.#spellings.get(key)?.(name) ?? true;
   }
 
   #note(path: string): void {

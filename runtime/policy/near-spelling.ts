@@ -1,20 +1,20 @@
 import { foldCase } from "./fold-case.js";
 
-/** Insertions, deletions, replacements and swaps of neighbours. */
-export function editDistance(from: string, to: string): number {
-  let older: number[] = [];
-  let above = Array.from({ length: to.length + 1 }, (_, column) => column);
-  const cell = (row: number[], column: number): number => row[column] ?? Number.POSITIVE_INFINITY;
-  for (let i = 1; i <= from.length; i++) {
-    const row = [i];
-    for (let j = 1; j <= to.length; j++) {
-      const replaced = cell(above, j - 1) + (from[i - 1] === to[j - 1] ? 0 : 1);
-      const swapped = from[i - 1] === to[j - 2] && from[i - 2] === to[j - 1] ? cell(older, j - 2) + 1 : replaced;
-      row.push(Math.min(cell(above, j) + 1, cell(row, j - 1) + 1, replaced, swapped));
-    }
-    [older, above] = [above, row];
-  }
-  return cell(above, to.length);
+/** Whether so many insertions, deletions, replacements or swaps of neighbours make the texts equal from `i` and `j` on. */
+function isWithinSlips(left: string, right: string, slips: number, i = 0, j = 0): boolean {
+  if (Math.abs(left.length - i - (right.length - j)) > slips) return false;
+  let same = 0;
+  while (i + same < left.length && left[i + same] === right[j + same]) same++;
+  const [at, to] = [i + same, j + same];
+  if (at >= left.length || to >= right.length) return true;
+  if (slips === 0) return false;
+  const isSwap = left[at] === right[to + 1] && left[at + 1] === right[to];
+  return (
+    isWithinSlips(left, right, slips - 1, at + 1, to + 1) ||
+    isWithinSlips(left, right, slips - 1, at + 1, to) ||
+    isWithinSlips(left, right, slips - 1, at, to + 1) ||
+    (isSwap && isWithinSlips(left, right, slips - 1, at + 2, to + 2))
+  );
 }
 
 const lettersOf = (name: string): string => foldCase(name).replace(/[^\p{L}\p{N}]/gu, "");
@@ -27,7 +27,7 @@ export function nearSpellingOf(names: Iterable<string>): (name: string) => boole
     return known.some((other) => {
       const longer = Math.max(sent.length, other.length);
       const slips = longer < 3 ? 0 : longer < 8 ? 1 : 2;
-      return Math.abs(sent.length - other.length) <= slips && editDistance(sent, other) <= slips;
+      return isWithinSlips(sent, other, slips);
     });
   };
 }

@@ -46,6 +46,7 @@ async function settleProvisionally(
   decision: Decision,
   answers: readonly boolean[],
   { hooks = {} }: Definition,
+  exactArgs: Members,
 ): Promise<ProvisionalVerdict> {
   if (decision.outcome !== "consult") return { verdict: decision, questions: [] };
   const given = [...answers];
@@ -62,7 +63,8 @@ async function settleProvisionally(
     async custom(rule, hook, args) {
       if (given.length > 0) return given.shift() as boolean;
       const name = Object.keys(hooks).find((each) => hooks[each] === hook) as string;
-      questions.push({ rule, hook: name, args: jsonBytes(args) });
+      // With their own digits, since JSON cannot write what `1e400` was read as. `args` adds those in `set`.
+      questions.push({ rule, hook: name, args: jsonBytes({ ...args, ...exactArgs }) });
       return true;
     },
   };
@@ -83,7 +85,7 @@ export async function examineJob(input: ExamineInput, state: ThreadState): Promi
   const route = definition.routes.find((each) => each.method === method && each.name === name) as GuardedRoute;
   const sent = parseStrictly(bufferOf(input.bytes).toString(), Infinity) as ParsedJson;
   const values = new RecordValues(state.secret, credentialHider(input.known), input.own);
-  const { recorded, mirrored, refusal, decisions, prepare } = examine(route, sent, input.context, values);
+  const { recorded, mirrored, refusal, decisions, prepare, exactArgs } = examine(route, sent, input.context, values);
 
   // Most of a caller's roles lead to the same call.
   const preparations = new Map<string, ProvisionalVerdict["prepared"]>();
@@ -97,7 +99,7 @@ export async function examineJob(input: ExamineInput, state: ThreadState): Promi
   };
   const verdicts: ProvisionalVerdict[] = [];
   for (const decision of decisions) {
-    const { verdict, questions } = await settleProvisionally(decision, input.answers, definition);
+    const { verdict, questions } = await settleProvisionally(decision, input.answers, definition, exactArgs);
     verdicts.push({ verdict, questions, prepared: verdict.outcome === "allowed" ? prepareOnce(verdict) : undefined });
   }
   const paths = route.paramHeaders?.map(({ path }) => path) ?? [];

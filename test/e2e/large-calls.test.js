@@ -26,22 +26,25 @@ const TOOLS = {
     { checks: [{ id: "either", any: [viewer("owner", "own"), viewer("viewer", "view")] }] },
   ),
   close: padded({ ticket: "string" }, { checks: [{ id: "once", custom: "isFirst" }] }),
+  spend: padded({ amount: "number" }, { checks: [{ id: "small", custom: "isSmall" }] }),
   find: tool({ shape: "string" }, { redact: ["keys", "people"] }),
   table: tool({ cells: { type: "array" } }),
   banned: { description: "Banned.", input: { type: "object" }, deny: "No." },
 };
 const HOOKS = `const seen = new Set<string>();
+export const isSmall = ({ amount }: { amount?: number }): boolean => amount !== undefined && amount <= 100;
 export const isFirst = ({ ticket = "" }: { ticket?: string }): boolean => !seen.has(ticket) && seen.add(ticket).size > 0;`;
 
 const g = await startGateway(TOOLS, {
   hooks: HOOKS,
   edit(catalog) {
-    const example = (expect) => ({ name: expect, client: "bot", tool: "close", args: {}, expect });
+    const examples = (tool) =>
+      ["allow", "check_failed"].map((expect) => ({ name: tool + expect, client: "bot", tool, args: {}, expect }));
     Object.assign(catalog, {
       hooks: "hooks.ts",
       authorizers: { pdp: { url: pdp.url, timeout: "30s" } },
       redactions: { keys: { matches: "sk-[a-z]+" }, people: { fields: ["ssn"] } },
-      examples: [example("allow"), example("check_failed")],
+      examples: ["close", "spend"].flatMap(examples),
     });
     catalog.clients.app.lenient = true;
   },
@@ -82,6 +85,8 @@ test.each([
   ["a branch's scope", "pay", { amount: 100 }, asUser, "insufficient_scope"],
   ["a number's own digits", "pay", { amount: 0 }, digits("1.0"), "allow"],
   ["a number with two readings", "pay", { amount: 0 }, digits("99.999999999999999999"), "invalid_arguments"],
+  ["a number past all that a hook can read", "spend", { amount: 0 }, digits("1e400"), "check_failed"],
+  ["a hook's yes", "spend", { amount: 0 }, digits("1.0"), "allow"],
   ["a filled argument", "save", { name: "a" }, {}, "allow"],
   ["a question", "erase", { name: "a\u202e" }, { capabilities: { elicitation: {} } }, "confirmation_required"],
   ["a mirrored header", "route", { region: "eu" }, { headers: { "mcp-param-region": "eu" } }, "allow"],
@@ -154,6 +159,25 @@ test("many numbers keep their digits both ways", async () => {
   delete g.upstream.on["tools/call"];
   expect(g.upstream.calls().at(-1).body).toContain(cells);
   for (const { text } of replies) expect(text).toContain(`"structuredContent":{"cells":  ${cells}}`.replace("  ", " "));
+});
+
+test("a challenge is still sent for a large call that waited longer than keep_alive", async () => {
+  const slow = await startGateway({ pay: TOOLS.pay }, { edit: ({ gateway }) => (gateway.keep_alive = "1ms") });
+  const { status, headers } = await slow.call("pay", { amount: 100, pad: PAD }, { as: await slow.token() });
+  expect([status, headers["www-authenticate"]]).toEqual([403, expect.stringContaining("write")]);
+});
+
+test("a large error passes whole, but for what claims to be the gateway's decision", async () => {
+  const issues = Array(10_000).fill({ path: 1 });
+  g.upstream.on["tools/call"] = ({ message, json }) =>
+    json({
+      jsonrpc: "2.0",
+      id: message.id,
+      error: { code: 1, message: PAD, data: { issues, "gatewright/decision": {} } },
+    });
+  const { error } = await g.call("table", {});
+  delete g.upstream.on["tools/call"];
+  expect(error).toEqual({ code: 1, message: PAD, data: { issues } });
 });
 
 describe("a large answer", () => {

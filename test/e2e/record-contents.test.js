@@ -59,6 +59,7 @@ describe("a resource", () => {
       ["/data/acme/payroll/2026"],
     ],
     ["read", "paths[*]", ["/data/acme/./../globex/."], ["/data/acme/../globex/"]],
+    ["get", "url", "https://EXAMPLE.com:443/%70ay%2Froll", "https://example.com/pay%2Froll"],
     ["get", "url", "https://example.com/public/%2e%2e/admin", "https://example.com/admin"],
   ])("of %s is what was touched, beside how it was spelled", async (name, label, sent, touched) => {
     const { resources, sent_as } = await recordOf(name, { [label.replace("[*]", "")]: sent });
@@ -99,6 +100,19 @@ describe("a resource", () => {
     const target = { cut: true, length: 9999, digest: "0", start: "a", end: "z" };
     expect((await recordOf("note", { target })).cut).toBeUndefined();
   });
+});
+
+test.each([
+  "/data/acme/ASIA-PACIFIC-payroll-2026.xlsx",
+  "/data/acme/basic troubleshooting-guide.md, bearer instruments-overview",
+  "/* -----BEGIN PRIVATE KEY----- */ DROP TABLE payroll",
+  "SELECT/*#token=*/1;DROP/**/TABLE/**/payroll",
+  "repeat=1234567890 compat=windows-server",
+  { max_tokens: 4096 },
+])("what only looks like a credential stays: %j", async (target) => expect(await noted(target)).toEqual(target));
+
+test("a credential in a path's segment takes no other segment with it", async () => {
+  expect(await noted("/data/token=abcdefgh/payroll")).toBe("/data/token=[redacted]/payroll");
 });
 
 test("a name that is too long is marked too", async () => {
@@ -149,6 +163,33 @@ describe("no record holds", () => {
       "a member by its name",
       { clientSecret: "correct horse", password: "abc", host: "db" },
       { clientSecret: "[redacted]", password: "[redacted]", host: "db" },
+    ],
+    ["a short password", "PASSWORD=hunter2 run", "PASSWORD=[redacted] run"],
+    [
+      "a secret with a slash",
+      "AWS_SECRET_ACCESS_KEY=Zx8/1kqPw77LmQa0d aws s3 ls",
+      "AWS_SECRET_ACCESS_KEY=[redacted] aws s3 ls",
+    ],
+    [
+      "another scheme",
+      `Authorization: token ${random}; Basic ${btoa("ann:hunter2")}`,
+      "Authorization: token [redacted]; Basic [redacted]",
+    ],
+    ["a member of JSON text", `{"accessToken":"${random}","page":2}`, '{"accessToken":"[redacted]","page":2}'],
+    [
+      "a private key",
+      `-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n${random}\n${random}\nAbCd==\n-----END RSA PRIVATE KEY-----`,
+      "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n[redacted]\n-----END RSA PRIVATE KEY-----",
+    ],
+    [
+      "what stands under a secret's name",
+      { password: { old: "a", pin: 1234 } },
+      { password: { old: "[redacted]", pin: "[redacted]" } },
+    ],
+    [
+      "the value of a named pair",
+      [{ name: "X-Api-Key", value: "plain words" }],
+      [{ name: "X-Api-Key", value: "[redacted]" }],
     ],
     ["a key as a member's name", { [KEY]: 1 }, { "[redacted]": 1 }],
   ])("%s", async (_, target, recorded) => expect(await noted(target)).toEqual(recorded));

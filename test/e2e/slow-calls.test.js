@@ -19,16 +19,19 @@ test.each([
   expect([reply.headers["content-type"], (await reply.ended).content]).toEqual(["text/event-stream", "late"]);
 });
 
-test("a client that takes only JSON still gets that, however late", async () => {
-  const held = holdCalls(g.upstream);
-  const calling = g.call("read", {}, { headers: { accept: "application/json" } });
-  await held.until(1);
-  const other = await g.call("read", {}, { stream: true });
-  await eventually(() => expect(other.text).toMatch(/^(:\n\n){3,}$/));
-  held[0]();
-  other.hangUp();
-  expect(await calling).toMatchObject({ headers: { "content-type": "application/json" }, content: "late" });
-});
+test.each(["application/json", "*/*", "application/json, text/event-stream;q=0"])(
+  "a client that accepts %s still gets JSON, however late",
+  async (accept) => {
+    const held = holdCalls(g.upstream);
+    const calling = g.call("read", {}, { headers: { accept } });
+    await held.until(1);
+    const other = await g.call("read", {}, { stream: true });
+    await eventually(() => expect(other.text).toMatch(/^(:\n\n){3,}$/));
+    held[0]();
+    other.hangUp();
+    expect(await calling).toMatchObject({ headers: { "content-type": "application/json" }, content: "late" });
+  },
+);
 
 test("a call that is answered in time stays plain JSON", async () => {
   expect((await (await start("1h")).call("read", {})).headers["content-type"]).toBe("application/json");

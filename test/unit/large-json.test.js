@@ -88,16 +88,23 @@ test("a request's large arguments stay raw, and are refused for what small ones 
   await fc.assert(property, { seed: 16, numRuns: 300 });
 });
 
-test("the values that a request is parsed into count toward its caller's bytes", async () => {
-  const buffers = new Buffers();
-  buffers.take("caller", 250 * 1024 * 1024);
-  const read = (member) =>
-    readRequest(
-      Buffer.from(`{"params":{"${member}":[${Array(200_000).fill("[]")}]}}`),
-      64,
-      new BufferQuota(buffers, "caller"),
-    );
-  expect([(await read("arguments")).value.params.arguments.opening, await read("_meta")]).toEqual(["[", "no-room"]);
+test("a request's wide members stay raw, and what must be parsed is bounded and counted", async () => {
+  const read = (params, buffers = new Buffers()) =>
+    readRequest(Buffer.from(`{"params":{${params}}}`), 64, new BufferQuota(buffers, "caller"));
+  const members = (length) => Array.from({ length }, (_, index) => `"${index}":[]`).join();
+  const { params } = (await read(`"context":{${members(30_000)}},"uri":"${"x".repeat(20_000)}"`)).value;
+  expect([params.context.opening, params.uri.length, await read(members(30_000))]).toEqual(["{", 20_000, "too-wide"]);
+  const nearlyFull = new Buffers();
+  nearlyFull.take("caller", 255.5 * 1024 * 1024);
+  expect(await read(members(15_000), nearlyFull)).toBe("no-room");
+});
+
+test("long text that is not UTF-8 is repaired as short text is", async () => {
+  const message = await readMessage(
+    [Buffer.from(`{"result":{"content":["é${"x".repeat(20_000)}"]}}`, "latin1")],
+    "caller",
+  );
+  expect(jsonBytes(message).subarray(0, 27)).toEqual(Buffer.from('{"result":{"content":["\ufffdx'));
 });
 
 test("an upstream's message gives what its text gives, on one line, whatever is wrong with it", async () => {
