@@ -16,7 +16,7 @@ function sizeOf(value: unknown): number {
   return size;
 }
 
-/** Bounds the work on one input that is not linear by construction. It is counted, not timed. */
+/** Bounds the backtracking on one input. It is counted, not timed. */
 export class Budget {
   readonly #input: unknown;
   #left = BASE_STEPS;

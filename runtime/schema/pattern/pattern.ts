@@ -1,8 +1,12 @@
 import { Budget } from "../budget.js";
 import { Automaton } from "./automaton.js";
 import { searchByBacktracking } from "./backtracker.js";
-import { fitsAutomaton } from "./nfa.js";
 import { parsePattern, type Term } from "./syntax.js";
+
+function hasBackreference(term: Term): boolean {
+  if ("terms" in term) return term.terms.some(hasBackreference);
+  return "body" in term ? hasBackreference(term.body) : term.kind === "backreference";
+}
 
 /**
  * A schema's `pattern`, with the meaning that ECMAScript gives it under the `u` flag. A caller chooses the text, so the
@@ -14,11 +18,17 @@ export class Pattern {
 
   constructor(source: string) {
     this.#term = parsePattern(source);
-    this.#automaton = fitsAutomaton(this.#term) ? new Automaton(this.#term) : undefined;
+    const automaton = hasBackreference(this.#term) ? undefined : new Automaton(this.#term);
+    this.#automaton = automaton?.isUsable ? automaton : undefined;
   }
 
-  /** Throws `TooCostly` when the budget is spent. */
+  /** About what a character of the worst text costs. Backtracking can spend a whole budget on a few. */
+  get stepsPerCharacter(): number {
+    return this.#automaton?.stepsPerCharacter ?? Infinity;
+  }
+
+  /** Only backtracking draws on the budget, and throws `TooCostly` when it is spent. */
   test(text: string, budget: Budget = new Budget(text)): boolean {
-    return this.#automaton ? this.#automaton.search(text, budget) : searchByBacktracking(this.#term, text, budget);
+    return this.#automaton ? this.#automaton.search(text) : searchByBacktracking(this.#term, text, budget);
   }
 }

@@ -55,10 +55,13 @@ function character(token: string): Term {
   return { kind: "character", matches };
 }
 
+/** No string is longer, so a bound such as the one in `{1,2147483647}` is none. */
+const MAX_TEXT_LENGTH = 2 ** 30;
+
 function boundsOf(quantifier: string): [number, number] {
   if (!quantifier.startsWith("{")) return [quantifier[0] === "+" ? 1 : 0, quantifier[0] === "?" ? 1 : Infinity];
   const [min, max = min] = quantifier.slice(1, quantifier.indexOf("}")).split(",");
-  return [Number(min), max === "" ? Infinity : Number(max)];
+  return [Number(min), max === "" || Number(max) - Number(min) > MAX_TEXT_LENGTH ? Infinity : Number(max)];
 }
 
 /** Reads a pattern that is valid under the `u` flag, as every pattern of a normalised schema is. */

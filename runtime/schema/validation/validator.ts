@@ -1,7 +1,8 @@
 import { isObject, type JsonObject, type Members } from "../../json/types.js";
 import type { SchemaError, Validator } from "../../policy/routes.js";
 import { TooCostly } from "../budget.js";
-import { escapeKey, listOf, resolveReference } from "../subschemas.js";
+import { Pattern } from "../pattern/pattern.js";
+import { escapeKey, listOf, membersOf, resolveReference, subschemasOf } from "../subschemas.js";
 import { assertion, type Check, type Compile, type Fault, faultOf, inTurn, type KeywordFault } from "./check.js";
 import { combinedCheck } from "./combinators.js";
 import { arrayCheck, objectCheck, withUnevaluated } from "./containers.js";
@@ -77,9 +78,18 @@ function errorOf(fault: Fault, instancePath = ""): SchemaError {
   return errorOf(fault.inner, `${instancePath}/${escapeKey(String(fault.key))}`);
 }
 
+function worstStepsPerCharacter(root: JsonObject): number {
+  const sources = subschemasOf(root).flatMap(({ schema }) => {
+    const { pattern, patternProperties } = membersOf(schema);
+    return [...(typeof pattern === "string" ? [pattern] : []), ...Object.keys(membersOf(patternProperties))];
+  });
+  return [...new Set(sources)].reduce((most, source) => Math.max(most, new Pattern(source).stepsPerCharacter), 0);
+}
+
 /** A validator for a normalised schema. Its work is in proportion to the input's size, whatever the schema. */
 export function validator(schema: JsonObject): Validator {
   let check: Check | undefined;
+  let steps: number | undefined;
 
   function firstFault(value: unknown): Fault | undefined {
     try {
@@ -98,5 +108,7 @@ export function validator(schema: JsonObject): Validator {
     return !fault;
   }
   validate.errors = null as SchemaError[] | null;
-  return validate;
+  return Object.defineProperty(validate, "stepsPerCharacter", {
+    get: () => (steps ??= worstStepsPerCharacter(schema)),
+  });
 }

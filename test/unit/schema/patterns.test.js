@@ -5,8 +5,11 @@ import { isUnicodePattern } from "../../../generator/model/schema/pattern-charac
 import { unicodePattern } from "../../../generator/model/schema/patterns.ts";
 import { Budget, TooCostly } from "../../../runtime/schema/budget.ts";
 import { searchByBacktracking } from "../../../runtime/schema/pattern/backtracker.ts";
+import { Nfa } from "../../../runtime/schema/pattern/nfa.ts";
 import { Pattern } from "../../../runtime/schema/pattern/pattern.ts";
 import { parsePattern } from "../../../runtime/schema/pattern/syntax.ts";
+import { Stepper } from "../../../runtime/schema/pattern/threads.ts";
+import { validator } from "../../../runtime/schema/validation/validator.ts";
 
 const SEEDED = { seed: 1, numRuns: 1500 };
 const words = (text) => text.trim().split(/\s+/);
@@ -52,6 +55,20 @@ function nativeTest(source, text) {
   });
 }
 
+function isQuick(source, text) {
+  let steps = 0;
+  const spend = (more) => {
+    steps += more;
+    if (steps > 20_000) throw new TooCostly();
+  };
+  try {
+    searchByBacktracking(parsePattern(source), text, { spend });
+  } catch (error) {
+    if (!(error instanceof TooCostly)) throw error;
+  }
+  return steps <= 20_000;
+}
+
 test("both engines agree with the native one", () => {
   const agrees = (source, texts) => {
     const [pattern, term] = [new Pattern(source), parsePattern(source)];
@@ -60,6 +77,35 @@ test("both engines agree with the native one", () => {
     expect(texts.map((text) => searchByBacktracking(term, text, new Budget(text)))).toEqual(wanted);
   };
   fc.assert(fc.property(whole(patternsOf(ATOMS)).filter(isUnicodePattern), textsOf(CHARACTERS), agrees), SEEDED);
+});
+
+test("nested counted repeats agree with the native engine", () => {
+  const counts = fc.constantFrom("", ...words("? * + {2} {3} {0,2} {1,2} {1,3} {2,4} {3,5} {2,} {3,}"));
+  const repeated = (atoms) =>
+    fc.array(fc.tuple(atoms, counts), { minLength: 1, maxLength: 2 }).map((terms) => terms.flat().join(""));
+  const letters = fc.constantFrom("a", "b", "[ab]", "[ab]", "\\.", "(?:a|ab)", "(?:\\b|b)");
+  const around = (inner) =>
+    repeated(
+      fc.oneof(
+        letters,
+        inner.map((body) => `(?:${body})`),
+      ),
+    );
+  const places = fc.constantFrom("^%$", "^%$", "%$", "^%\\.", "a%b", "^(?=%$)", "(?<=^%)$");
+  const patterns = fc
+    .tuple(places, around(around(repeated(letters))))
+    .map(([place, body]) => place.split("%").join(body));
+  const texts = fc.array(fc.string({ unit: fc.constantFrom(..."aaabb."), maxLength: 9 }), {
+    minLength: 20,
+    maxLength: 20,
+  });
+  const agrees = (source, texts) => {
+    const [pattern, native] = [new Pattern(source), new RegExp(source, "u")];
+    // The native engine has no bound, so it gets only the texts that backtracking is done with quickly.
+    const quick = texts.filter((text) => isQuick(source, text));
+    expect(quick.map((text) => pattern.test(text))).toEqual(quick.map((text) => native.test(text)));
+  };
+  fc.assert(fc.property(patterns, texts, agrees), SEEDED);
 });
 
 test("backreferences agree with the native engine", () => {
@@ -148,13 +194,8 @@ describe("on a long text", () => {
     ["(?<=^(a+)+)!", true],
     ["^(?:(?!.*b).)*$", true],
     ["\\w+@", false],
-  ])("%s needs no more steps than on a short one", (source, matches) => {
-    const stepsFor = (text) => {
-      let steps = 0;
-      expect(new Pattern(source).test(`${text}!`, { spend: (more) => (steps += more) })).toBe(matches);
-      return steps;
-    };
-    expect(stepsFor(long)).toBe(stepsFor("a".repeat(10)));
+  ])("%s draws nothing from the budget", (source, matches) => {
+    expect(new Pattern(source).test(`${long}!`, { spend: () => expect.unreachable() })).toBe(matches);
   });
 
   test("a counted repeat takes many texts of many characters", () => {
@@ -165,14 +206,14 @@ describe("on a long text", () => {
     expect(texts.filter((text) => !pattern.test(text, budget))).toEqual([]);
   });
 
-  test("a pattern with very many states is given up, and then still matches", () => {
+  test("a pattern with very many states gives its answer", () => {
     const pattern = new Pattern("a[ab]{900}c");
     const text = Array.from({ length: 1000 }, (_, index) => index.toString(2))
       .join("")
       .replaceAll("0", "a")
       .replaceAll("1", "b");
-    for (let round = 0; round < 3; round++) expect(() => pattern.test(text.slice(round * 1500))).toThrow(TooCostly);
-    expect([900, 899].map((length) => pattern.test(`a${"b".repeat(length)}c`))).toEqual([true, false]);
+    const ending = (letter) => `${text.slice(0, 1500)}${letter}${text.slice(0, 900)}c`;
+    expect(["a", "b"].map((letter) => pattern.test(ending(letter)))).toEqual([true, false]);
   });
 
   test("a backreference is matched while its cost is in proportion", () => {
@@ -181,5 +222,64 @@ describe("on a long text", () => {
 
   test("a backreference that backtracks without end is given up", () => {
     expect(() => new Pattern("^(a+)+\\1$").test(`${"a".repeat(50)}!`)).toThrow(TooCostly);
+  });
+});
+
+describe("counted repeats", () => {
+  const HOST = String.raw`^(?:[a-z0-9]{1,63}\.?){1,127}$`;
+  const WORDS = String.raw`^(?:\w{1,30} ?){1,30}$`;
+  const EMAIL = String.raw`[\w.]{1,64}@(?:[a-z0-9-]{1,63}\.?){1,125}\.[a-z]{2,63}$`;
+  const letters = (count) => "a".repeat(count);
+
+  test.each([
+    ["a host name", HOST, Array(3).fill(letters(61)).join(".").concat("a"), `${letters(800)}!`],
+    ["the longest host name", HOST, letters(63 * 127), letters(63 * 127 + 1)],
+    ["words", WORDS, letters(871), letters(901)],
+    ["an address", EMAIL, `${letters(900)}@${letters(900)}.org`, `${letters(900)}@${letters(900)}.o`],
+    ["up to a count", "[a-z]{1,1000}@", `${letters(1000)}@`, letters(1000)],
+    ["an exact count", "[a-z]{1000}@", `${letters(1000)}@`, `${letters(999)}@`],
+    ["the highest integer", "^a{2,2147483647}$", letters(1_100_000), "a"],
+    ["a long body", `^(?:${"[ab]".repeat(99)}c?){1,1000}$`, letters(99_000), letters(99_099)],
+  ])("%s gets the same decision on every call", (_, pattern, fitting, other) => {
+    const validate = validator({ pattern });
+    const decide = (text) => validate(text) || validate.errors[0].keyword;
+    for (let call = 0; call < 3; call++) expect([fitting, other].map(decide)).toEqual([true, "pattern"]);
+  });
+
+  test.each([HOST, WORDS, EMAIL, "[a-z]{1,1000}@"])("%s keeps a few threads", (source) => {
+    const nfa = new Nfa(parsePattern(source), false);
+    const stepper = new Stepper(nfa);
+    let [threads, most] = [[], 0];
+    const text = source === EMAIL ? `${letters(100)}@${letters(800)}` : letters(900);
+    for (const [position, character] of [...text].entries()) {
+      const holding = nfa.assertions.reduce((bits, each, bit) => bits | (each.holds(text, position) << bit), 0);
+      const passes = nfa.tests.map((passes) => passes(character.codePointAt(0)));
+      ({ threads } = stepper.step(threads, holding, passes));
+      most = Math.max(most, threads.length);
+    }
+    expect(most).toBeGreaterThan(0);
+    expect(most).toBeLessThan(8);
+  });
+
+  test("a pattern that RE2 can express has an automaton, however large", () => {
+    expect(new Pattern(`(?:${"[ab]".repeat(200)}){1000}`).stepsPerCharacter).toBeLessThan(Infinity);
+  });
+
+  test("counts that are too high for an automaton are left to the budget", () => {
+    const pattern = new Pattern("[ab]{100000}c");
+    expect(pattern.test(letters(100))).toBe(false);
+    expect(() => pattern.test(letters(50_000))).toThrow(TooCostly);
+  });
+
+  test("a validator tells what its worst pattern costs", () => {
+    const stepsOf = (schema) => validator(schema).stepsPerCharacter;
+    const [cheap, costly] = [{ pattern: "[a-z]{1,1000}@" }, { pattern: "a[ab]{900}c" }];
+    expect(stepsOf({ properties: { pattern: { const: costly } } })).toBe(0);
+    expect(stepsOf(cheap)).toBeLessThan(32);
+    expect(stepsOf(costly)).toBeGreaterThan(900);
+    expect(stepsOf({ items: cheap, $defs: { costly } })).toBe(stepsOf(costly));
+    expect(stepsOf({ patternProperties: { [costly.pattern]: cheap } })).toBe(stepsOf(costly));
+    expect(stepsOf({ pattern: `(?=${costly.pattern})` })).toBeGreaterThan(900);
+    expect(stepsOf({ pattern: "(a)\\1" })).toBe(Infinity);
   });
 });
