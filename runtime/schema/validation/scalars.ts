@@ -13,7 +13,9 @@ function decimalOf(number: number): [digits: bigint, exponent: number] {
 /** In decimals, as JSON writes numbers. In binary, 19.99 / 0.01 is no integer. */
 export function isMultipleOf(value: number, divisor: number): boolean {
   if (!Number.isFinite(value) || !Number.isFinite(divisor) || divisor === 0) return false;
-  if (Number.isSafeInteger(value) && Number.isSafeInteger(divisor)) return value % divisor === 0;
+  // A 64-bit integer is written in full. The shortest decimal of 2 ** 60 is rounded, and is no multiple of 1024.
+  if (Math.abs(value) <= 2 ** 64 && value % divisor === 0) return true;
+  if (Number.isSafeInteger(value) && Number.isSafeInteger(divisor)) return false;
   const [[digits, exponent], [unit, unitExponent]] = [decimalOf(value), decimalOf(divisor)];
   const scale = 10n ** BigInt(Math.abs(exponent - unitExponent));
   return (exponent >= unitExponent ? (digits * scale) % unit : digits % (unit * scale)) === 0n;

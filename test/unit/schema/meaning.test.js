@@ -21,6 +21,7 @@ const CASES = {
   cents: [{ multipleOf: 0.01 }, [19.99, 0.07, -4.35, 1e21, 0], [19.995, 1e-7, 0.1 + 0.2]],
   "a tiny multiple": [{ multipleOf: 1e-8 }, [1.00000003, 12391239123], [1.5e-8]],
   "a whole multiple": [{ multipleOf: 3 }, [9, 3e300], [1e300, 4.5, Infinity]],
+  "a power of two as multiple": [{ multipleOf: 1024 }, [2 ** 60, -(2 ** 63)], [2 ** 60 + 256, 1000]],
   "a pattern": [{ pattern: "^\\S+$" }, ["one", 1], ["two\u00a0words"]],
   "patterns for names": [
     { patternProperties: { "^\\_\\S$": INTEGER }, additionalProperties: false, propertyNames: { pattern: "^..$" } },
