@@ -25,6 +25,7 @@ const TOKEN = new RegExp(
   [
     /\\[pPu]\{[^}]*\}|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\x..|\\c.|\\k<[^>]*>|\\[1-9]\d*|\\./,
     /\[(?:\\.|[^\]\\])*\]/,
+    /\(\?<?!\[\^\\n\]\)/,
     /\((?:\?(?:<?[=!]|:|<[^>]*>))?/,
     /(?:[*+?]|\{[\d,]+\})\??/,
     /./,
@@ -41,6 +42,9 @@ const BOUNDARIES: ReadonlyMap<string, Assertion> = new Map([
   ["$", { kind: "boundary", holds: (text, position) => position === text.length }],
   ["\\b", { kind: "boundary", holds: (text, position) => isWord(text, position - 1) !== isWord(text, position) }],
   ["\\B", { kind: "boundary", holds: (text, position) => isWord(text, position - 1) === isWord(text, position) }],
+  // How `^` and `$` under `(?m)` are normalised. As lookarounds, they would count towards an automaton's limit.
+  ["(?<![^\\n])", { kind: "boundary", holds: (text, position) => position === 0 || text[position - 1] === "\n" }],
+  ["(?![^\\n])", { kind: "boundary", holds: (text, position) => position === text.length || text[position] === "\n" }],
 ]);
 
 /** The native engine says what a class or an escape holds. On one character it has nothing to backtrack over. */
@@ -91,6 +95,8 @@ export function parsePattern(source: string): Term {
   }
 
   function atom(token: string): Term {
+    const known = atoms.get(token);
+    if (known) return known;
     if (token === "(?:") return choice();
     if (/^\(.*[=!]$/.test(token)) {
       return { kind: "lookaround", isBehind: token.includes("<"), isNegated: token.endsWith("!"), body: choice() };
@@ -98,7 +104,7 @@ export function parsePattern(source: string): Term {
     if (token.startsWith("(")) return { kind: "group", index: groups.push(token) - 1, body: choice() };
     if (/^\\[1-9]/.test(token)) return { kind: "backreference", index: () => Number(token.slice(1)) - 1 };
     if (token.startsWith("\\k")) return { kind: "backreference", index: () => groups.indexOf(`(?${token.slice(2)}`) };
-    if (!atoms.has(token)) atoms.set(token, character(token));
+    atoms.set(token, character(token));
     return atoms.get(token) as Term;
   }
 

@@ -16,7 +16,8 @@ const words = (text) => text.trim().split(/\s+/);
 
 const ATOMS = words(String.raw`
   a b a b c - é 😀 . \s \S \w \W \d \D \n \. \x61 \u0062 \cJ \0 [ab] [^a] [a-c\d] [^\s\S] [^] [] [\b] [\]a] [😀-😎]
-  \p{L} \P{Ll} \p{Script=Greek} \u{1F600} \ud83d\ude00 \ud83d \ude00 [\ud800-\udfff] \1 \2 \k<n>`);
+  \p{L} \P{Ll} \p{Script=Greek} \u{1F600} \ud83d\ude00 \ud83d \ude00 [\ud800-\udfff] \1 \2 \k<n>
+  (?<![^\n]) (?![^\n])`);
 const QUANTIFIERS = words("* + ? *? +? ?? {2} {0} {1,2} {0,2}? {2,}");
 const GROUPS = words("( ( (?: (?<n> (?= (?! (?<= (?<!");
 const CHARACTERS = [..."aaabbc-1_.é😀αA] \n\r\t\b\0\u00a0\u2028\ufeff\u0085\u0663", "\ud83d", "\ude00"];
@@ -263,6 +264,7 @@ describe("counted repeats", () => {
 
   test("a pattern that RE2 can express has an automaton, however large", () => {
     expect(new Pattern(`(?:${"[ab]".repeat(200)}){1000}`).stepsPerCharacter).toBeLessThan(Infinity);
+    expect(new Pattern(unicodePattern(`(?m)${"^a$|".repeat(40)}b`)).stepsPerCharacter).toBeLessThan(Infinity);
   });
 
   test("counts that are too high for an automaton are left to the budget", () => {
