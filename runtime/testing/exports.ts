@@ -1,5 +1,4 @@
 // The exports of a generated package, as entry points for its suites.
-import { randomUUID } from "node:crypto";
 import type { AddressInfo } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import type { Decide } from "../decide.js";
@@ -12,7 +11,7 @@ import type { Gateway, GatewayOptions } from "../public-types.js";
 import { type Case, targetOf } from "./cases.js";
 import { isAnonymous } from "./comparison.js";
 import { ANY_PORT, type EntryPoint, type Rig, type StartedGateway } from "./rig.js";
-import { interceptPolicy, shippedEntries } from "./shipped.js";
+import { importPackage } from "./shipped.js";
 import { withStandIns } from "./stand-ins.js";
 
 interface PackageExports {
@@ -22,10 +21,9 @@ interface PackageExports {
   readonly decide: Decide;
 }
 
-/** The package, imported afresh, with the policy that it loads pointed at the rig's stand-ins. */
+/** The package, with the policy that it loads pointed at the rig's stand-ins. */
 function importFor(rig: Rig): Promise<PackageExports> {
-  interceptPolicy((definition) => withStandIns(definition, rig));
-  return import(`${shippedEntries().index}?${randomUUID()}`);
+  return importPackage((definition) => withStandIns(definition, rig));
 }
 
 async function listening(gateway: Pick<Gateway, "listen" | "close">): Promise<StartedGateway> {
@@ -64,7 +62,7 @@ export const createEdgeGuard: EntryPoint = async (rig) => {
 
 /** Throws unless `decide()` rules as the case expects of a caller with these claims. */
 export async function verifyRuling(claims: CallerClaims, testCase: Case, env: Environment): Promise<void> {
-  const { decide }: PackageExports = await import(shippedEntries().index);
+  const { decide } = await importPackage<PackageExports>((definition) => definition);
   const { args, given, expect } = testCase;
   const { method, name } = targetOf(testCase);
   const { decision, reason, rule } = await decide(claims, name, args, { env, method, given });

@@ -1,6 +1,7 @@
 // The files that production loads, for the suites of a generated package. This file is in its `dist/runtime/testing`.
+
 import { readFileSync } from "node:fs";
-import { syncBuiltinESMExports } from "node:module";
+import { createRequire, syncBuiltinESMExports } from "node:module";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import vm from "node:vm";
@@ -42,4 +43,14 @@ export function interceptPolicy(change: (definition: Definition) => Definition):
       module.exports = { ...module.exports, definition: change(module.exports.definition) };
     };
   });
+}
+
+let original: Definition | undefined;
+
+/** Imports the package. The definition that it has imported in turn is changed from outside too, until the next call. */
+export function importPackage<Exports>(change: (definition: Definition) => Definition): Promise<Exports> {
+  const { definition } = createRequire(import.meta.url)(policyPath());
+  original ??= { ...definition } as Definition;
+  Object.assign(definition, change(original));
+  return import(shippedEntries().index);
 }
