@@ -160,7 +160,7 @@ export type SecretForm<Text = string> =
 export interface ExchangeSettings extends OAuthEndpoint {
   readonly kind: "exchange";
   readonly audience?: string;
-  /** `false` sends none. Default: the upstream's URL, without its query. */
+  /** `false` sends none. Default: the upstream's origin, and as much of its path as cannot be a key. */
   readonly resource?: string | false;
   readonly scopes: readonly string[];
 }

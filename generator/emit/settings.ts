@@ -1,6 +1,6 @@
 import { StructureKind } from "ts-morph";
 import type { Issuer, Model, OAuthClient, Upstream, UpstreamAuth } from "../model/model.js";
-import { isPathLike, readsCaller, transportTemplates } from "../model/template-text.js";
+import { isPathLike, readsCaller, transportTemplates, withDefaultResource } from "../model/template-text.js";
 import type { Template } from "../model/values.js";
 import { Code, literal } from "./code/literal.js";
 import { importing, importingKit, type Statement, sourceText } from "./code/source-file.js";
@@ -130,7 +130,12 @@ class SettingsWriter {
       value && new Code(`(${parameter}) => (${literal(value)})`);
     if (transport.kind === "http") {
       const headers = perCaller(this.#texts(transport.headers));
-      return { kind: "http", url: this.#text(transport.url), headers, auth: auth && this.#auth(auth) };
+      return {
+        kind: "http",
+        url: this.#text(transport.url),
+        headers,
+        auth: auth && this.#auth(withDefaultResource(auth, transport.url)),
+      };
     }
     const command = transport.command.map((word) => this.#text(word, "segment"));
     return {

@@ -149,7 +149,7 @@ export type UpstreamAuth =
       readonly kind: "exchange";
       readonly tokenUrl: Template;
       readonly audience?: Template;
-      /** `false` sends none. Default: the upstream's URL, without its query. */
+      /** `false` sends none. Default: the upstream's origin, and as much of its path as cannot be a key. */
       readonly resourceUri?: Template | false;
       readonly scopes: readonly string[];
     });

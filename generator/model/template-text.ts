@@ -1,4 +1,4 @@
-import type { Transport } from "./model.js";
+import type { Transport, UpstreamAuth } from "./model.js";
 import type { Template } from "./values.js";
 
 /** The text of a template that has no references. */
@@ -31,4 +31,14 @@ export function isPathLike(template: Template): boolean {
 export function transportTemplates(transport: Transport): readonly Template[] {
   if (transport.kind === "http") return Object.values(transport.headers);
   return [...transport.command, ...Object.values(transport.env), transport.cwd ?? []];
+}
+
+/** An exchange asks for the upstream's whole address by default, if no variable can bring a key into its path. */
+export function withDefaultResource(auth: UpstreamAuth, url: Template): UpstreamAuth {
+  if (auth.kind !== "exchange" || auth.resourceUri !== undefined) return auth;
+  const [text = ""] = url
+    .map((part) => (part.kind === "text" ? part.text : "\0"))
+    .join("")
+    .split("?");
+  return text.includes("\0") ? auth : { ...auth, resourceUri: [{ kind: "text", text }] };
 }

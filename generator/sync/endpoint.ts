@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { ClientOptions } from "../../runtime/upstream/client.js";
 import { Failure } from "../diagnostics/failure.js";
 import type { Upstream } from "../model/model.js";
+import { withDefaultResource } from "../model/template-text.js";
 import { authenticate } from "./authentication.js";
 import { Filler, type Surroundings } from "./filler.js";
 import type { Secrets } from "./secrets.js";
@@ -26,7 +27,8 @@ export async function endpointOf(
   if (!url || !/^https?:$/.test(url.protocol)) throw new Failure("its url is not an http or https address");
   if (url.username || url.password) throw new Failure("its url holds a credential. Use auth or headers instead");
   const fixed = fill.texts(transport.headers);
-  const credential = auth && (await authenticate(auth, address, fill, surroundings));
+  const credential =
+    auth && (await authenticate(withDefaultResource(auth, transport.url), address, fill, surroundings));
   for (const secret of credential?.secrets ?? []) secrets.noteCredential(secret);
   const headers = { ...fixed, ...credential?.headers };
   const unfit = Object.entries(headers).find(([, value]) => !/^[ -~]*$/.test(value));

@@ -1,9 +1,10 @@
 import type { Recorder } from "../audit/recorder.js";
 import type { Identity } from "../edge/identity.js";
 import type { Eventually } from "../eventually.js";
-import { bufferOf, RawJson } from "../json/exact.js";
+import { bufferOf, jsonBytes, RawJson } from "../json/exact.js";
 import { type ParsedJson, parseMessage, parseStrictly } from "../json/parse.js";
 import { parseInSlices } from "../json/read-message.js";
+import { LARGE_BYTES, sizeUpTo } from "../json/size.js";
 import { type Bundle, bundleOf } from "../load-bundle.js";
 import type { BaseCaller } from "../policy/caller.js";
 import { consulting, type Decision, type Oracles, type Verdict } from "../policy/decision.js";
@@ -22,8 +23,15 @@ const NOT_EXAMINED = refuse(
 );
 
 /** The bytes of arguments that the request's reader has left unparsed. */
-export function largeArguments({ exact }: ParsedJson): Buffer | undefined {
+function largeArguments({ exact }: ParsedJson): Buffer | undefined {
   return exact instanceof RawJson && typeof exact.source !== "string" ? exact.source : undefined;
+}
+
+/** About ten milliseconds. */
+const MAX_PATTERN_STEPS = 500_000;
+
+function hasCostlyPatterns({ validate: { stepsPerCharacter = 0 } }: GuardedRoute, { exact }: ParsedJson): boolean {
+  return stepsPerCharacter > 0 && sizeUpTo(exact, LARGE_BYTES) * stepsPerCharacter > MAX_PATTERN_STEPS;
 }
 
 /** Runs `examine` where it holds up no other caller: in the caller's turn, or in a worker thread. */
@@ -45,7 +53,8 @@ export class Examiner {
     identity: Identity,
   ): Eventually<Examination | Refusal> {
     const [bytes, bundle] = [largeArguments(sent), bundleOf(route)];
-    if (bytes && bundle) return this.#inWorker(route, bundle, bytes, context, identity);
+    if (bundle && (bytes || hasCostlyPatterns(route, sent)))
+      return this.#inWorker(route, bundle, bytes ?? jsonBytes(sent.exact), context, identity);
     const work = (): Examination => {
       const parsed = bytes ? (parseStrictly(bytes.toString(), Infinity) as ParsedJson) : sent;
       return examine(route, parsed, context, this.#recorder.valuesFor(identity));

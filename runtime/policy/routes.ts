@@ -22,9 +22,10 @@ export interface SchemaError {
   readonly message?: string;
 }
 
-/** A validator as Ajv compiles it. */
 export interface Validator {
   (args: unknown): boolean;
+  /** The most that the schema's patterns can cost. It is worked out when it is first read. */
+  readonly stepsPerCharacter?: number;
   readonly errors?: readonly SchemaError[] | null;
 }
 

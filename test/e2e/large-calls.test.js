@@ -27,6 +27,7 @@ const TOOLS = {
   ),
   close: padded({ ticket: "string" }, { checks: [{ id: "once", custom: "isFirst" }] }),
   spend: padded({ amount: "number" }, { checks: [{ id: "small", custom: "isSmall" }] }),
+  match: tool({ text: { type: "string", pattern: "[a-z]{1000}@" } }),
   find: tool({ shape: "string" }, { redact: ["keys", "people"] }),
   table: tool({ cells: { type: "array" } }),
   banned: { description: "Banned.", input: { type: "object" }, deny: "No." },
@@ -101,6 +102,14 @@ test.each([
   const { jobs: some, ...large } = await effectsOf(name, { pad: PAD, ...args }, options);
   expect([small.record.reason ?? small.record.decision, none, some > 0]).toEqual([outcome, 0, true]);
   expect(large).toEqual(small);
+});
+
+test("a small call goes to a thread if its schema's pattern could cost much", async () => {
+  const calls = [await effectsOf("match", { text: "a@" }), await effectsOf("match", { text: `${"a".repeat(1000)}@` })];
+  expect(calls).toMatchObject([
+    { jobs: 0, reason: "invalid_arguments" },
+    { jobs: 1, reason: undefined },
+  ]);
 });
 
 test("a hook keeps one state for small and large calls", async () => {
