@@ -5,7 +5,10 @@ import { templateText } from "../words/values.js";
 /** One spelling for an address that is only ever fetched: with no default port, and its host in lower case. */
 export function addressText(url: Template): string {
   const text = fixedText(url);
-  return text !== undefined && URL.canParse(text) ? new URL(text).href : templateText(url);
+  if (text !== undefined && URL.canParse(text)) return new URL(text).href;
+  return templateText(url).replace(/^https?:\/\/[\w.:-]+\//i, (start) =>
+    URL.canParse(start) ? new URL(start).href : start,
+  );
 }
 
 /** A template in lower case, but for its references. */

@@ -3,12 +3,13 @@ import type { Location } from "../../diagnostics/location.js";
 import { questionsOf } from "../../emit/policy/questions.js";
 import { valueChecksOf } from "../../model/check-tree.js";
 import type { Model, Upstream } from "../../model/model.js";
-import type { GuardedItem, ValueCheck } from "../../model/policy.js";
+import type { Check, GuardedItem, Operator, ValueCheck } from "../../model/policy.js";
 import { transportTemplates } from "../../model/template-text.js";
 import type { ArgPath, Operand, QuestionTemplate } from "../../model/values.js";
 import { secretVariables } from "../../model/verify/exposed-secrets.js";
 import { attributesIn, referringOperands } from "../../model/verify/judge.js";
 import { allSeats, grantedShare } from "../seats.js";
+import { listed } from "../words/checks.js";
 import { addressText } from "./addresses.js";
 import type { Change } from "./change.js";
 import { renamedSide, type Side } from "./side.js";
@@ -20,6 +21,8 @@ interface Disclosure {
   readonly at: Location;
   /** True where a check makes the caller send the value itself, which is no news and makes a later `set` none. */
   readonly isImplied?: boolean;
+  /** Whose data it is, or who is shown it. For another client it is another disclosure. */
+  readonly clients?: readonly string[];
 }
 
 const variable = (name: string): string => `the variable ${name}`;
@@ -54,11 +57,30 @@ function* upstreamDisclosures(name: string, upstream: Upstream): Generator<Discl
   }
 }
 
-function* entryDisclosures(model: Model, item: GuardedItem, secrets: ReadonlySet<string>): Generator<Disclosure> {
+/** The checks that no allowed call gets around, by leaving an argument out or by meeting another. */
+function unavoidable(check: Check): ValueCheck[] {
+  if (check.kind === "value") return check.optional ? [] : [check];
+  return check.kind === "all" ? check.checks.flatMap(unavoidable) : [];
+}
+
+/** The operands that a passing value is made from, as against those that it must stay away from. */
+function echoedOperands(operator: Operator): readonly Operand[] {
+  if (operator.name === "none_of") return [];
+  return referringOperands(operator.name === "within" ? { ...operator, except: [] } : operator);
+}
+
+function* entryDisclosures(
+  model: Model,
+  item: GuardedItem,
+  clients: readonly string[],
+  secrets: ReadonlySet<string>,
+): Generator<Disclosure> {
   const { policy, name, kind } = item;
   const subject = `${kind} ${name}`;
   const to = (place: string, whats: readonly string[], at = item.at, isImplied = false): Disclosure[] =>
     whats.map((what) => ({ subject, what, place, at, isImplied }));
+  const forClients = (disclosures: readonly Disclosure[], some = clients): Disclosure[] =>
+    disclosures.map((disclosure) => ({ ...disclosure, clients: some }));
   const filledInto = (paths: readonly ArgPath[]): string[] =>
     variablesIn(policy.set.filter((argument) => paths.some(({ steps }) => steps[0] === argument.name)));
   const argument = (text: string): string => `the argument ${text} of ${name}`;
@@ -69,37 +91,41 @@ function* entryDisclosures(model: Model, item: GuardedItem, secrets: ReadonlySet
   const identity = ["subject", "client", "issuer", ...model.attributes.keys()].map(callerValue);
   const isIntroduced = upstream.auth?.kind === "assertion" || upstream.auth?.kind === "exchange";
   const told = [...callerValuesIn(launch), ...(isIntroduced ? [callerValue("identity")] : [])];
-  for (const what of told) yield { subject: `upstream ${item.upstream}`, what, place: server, at: upstream.at };
-  if (upstream.auth?.kind === "assertion") yield* to(server, identity, upstream.at, true);
+  yield* forClients(
+    told.map((what) => ({ subject: `upstream ${item.upstream}`, what, place: server, at: upstream.at })),
+  );
+  if (upstream.auth?.kind === "assertion") yield* forClients(to(server, identity, upstream.at, true));
 
   for (const { name: text, value, at } of policy.set) {
     yield* to(argument(text), variablesIn(value), at);
-    yield* to(server, value.kind === "json" ? [] : callerValuesIn([value]), at);
+    yield* forClients(to(server, value.kind === "json" ? [] : callerValuesIn([value]), at));
   }
+  const asked = clients.filter((client) => !model.clients.get(client)?.preapproved.includes(name));
   for (const demands of [policy, ...policy.branches]) {
     const parts = questionsOf(item, demands).flat();
     const shown = [
       ...variablesIn(parts),
       ...filledInto(parts.flatMap((part) => (part.kind === "arg" ? part.path : []))),
     ];
-    yield* to(`the user, in the question of ${name}`, shown, demands.confirm?.at);
+    yield* forClients(to(`the user, in the question of ${name}`, shown, demands.confirm?.at), asked);
   }
   yield* to("decision records", filledInto(policy.audit));
 
+  const required = new Set(policy.checks.flatMap(unavoidable));
   for (const check of valueChecksOf(policy)) {
     const { operator, at } = check;
     const paths = check.subject.kind === "args" ? check.subject.paths : [];
     // A caller who can try values against a secret can learn it.
     const tested = [...variablesIn(operator), ...filledInto(paths)].filter((what) => secrets.has(what));
     yield* to(`a check of ${name}`, tested, at);
-    const authorizer = operator.name === "relation" ? model.authorizers.get(operator.via) : undefined;
-    if (authorizer) {
-      const { url, bearerEnv } = authorizer;
-      const own = [...(bearerEnv ? [variable(bearerEnv)] : []), ...variablesIn(url.slice(1)), callerValue("identity")];
-      const sent = paths.map(({ text }) => `the argument ${text} of calls to ${item.upstream}`);
+    if (operator.name === "relation") {
+      const { url = [], bearerEnv } = model.authorizers.get(operator.via) ?? {};
+      const own = [...(bearerEnv ? [variable(bearerEnv)] : []), ...variablesIn(url.slice(1))];
+      const sent = paths.map(({ text }) => `the argument ${text} of calls to ${item.upstream}, as a ${operator.type},`);
       yield* to(addressText(url), [...own, ...sent, ...filledInto(paths)], at);
-    } else if (paths.length > 0 && operator.name !== "none_of") {
-      yield* to(server, callerValuesIn(referringOperands(operator)), at, true);
+      yield* forClients(to(addressText(url), [callerValue("identity")], at));
+    } else if (paths.length > 0 && required.has(check)) {
+      yield* forClients(to(server, callerValuesIn(echoedOperands(operator)), at, true));
       for (const { text } of isExact(check) ? paths : []) yield* to(argument(text), variablesIn(operator), at, true);
     }
   }
@@ -109,10 +135,12 @@ const isExact = ({ operator }: ValueCheck): boolean => operator.name === "equals
 
 function disclosuresOf({ model, principals }: Side, secrets: ReadonlySet<string>): Disclosure[] {
   const seats = allSeats(model, principals);
-  const granted = model.items.filter((item) => seats.some((seat) => grantedShare(seat, item) !== "none"));
   return [
     ...[...model.upstreams].flatMap(([name, upstream]) => [...upstreamDisclosures(name, upstream)]),
-    ...granted.flatMap((item) => (item.policy ? [...entryDisclosures(model, item, secrets)] : [])),
+    ...model.items.flatMap((item) => {
+      const clients = new Set(seats.flatMap((seat) => (grantedShare(seat, item) === "none" ? [] : seat.name)));
+      return item.policy && clients.size > 0 ? [...entryDisclosures(model, item, [...clients], secrets)] : [];
+    }),
   ];
 }
 
@@ -120,12 +148,21 @@ const textOf = ({ what, place }: Disclosure): string => `${what} reaches ${place
 
 export function disclosureChanges(old: Side, now: Side): Change[] {
   const secrets = new Set([old, now].flatMap(({ model }) => secretVariables(model)).map(variable));
-  const known = new Set(disclosuresOf(renamedSide(old, now), secrets).map(textOf));
+  const known = new Map<string, Set<string>>();
+  for (const disclosure of disclosuresOf(renamedSide(old, now), secrets)) {
+    const clients = known.get(textOf(disclosure)) ?? new Set();
+    known.set(textOf(disclosure), clients);
+    for (const client of disclosure.clients ?? []) clients.add(client);
+  }
   const bySubject = new Map<string, Map<string, Location>>();
   for (const disclosure of disclosuresOf(now, secrets)) {
-    const { subject, at, isImplied } = disclosure;
-    if (isImplied || known.has(textOf(disclosure))) continue;
-    bySubject.set(subject, (bySubject.get(subject) ?? new Map()).set(textOf(disclosure), at));
+    const { subject, at, isImplied, clients = [] } = disclosure;
+    const before = known.get(textOf(disclosure));
+    // A new client is a widening of its own.
+    const added = clients.filter((client) => old.model.clients.has(client) && !before?.has(client));
+    if (isImplied || (before && added.length === 0)) continue;
+    const text = textOf(disclosure) + (before ? `, for ${listed(added)}` : "");
+    bySubject.set(subject, (bySubject.get(subject) ?? new Map()).set(text, at));
   }
   return Array.from(bySubject, ([subject, lines]) => ({
     effect: "widens",

@@ -18,6 +18,12 @@ interface Scan {
 /** A letter is passed on, or is the first or a later one of a match. */
 type Fate = "shown" | "first" | "later";
 
+/** One way for a chain to take a letter. `index` is that of the expression which hides it. */
+type Way = readonly [scans: readonly Scan[], fate: Fate, index: number];
+
+/** The characters of a key or a token, and the two that `(?i)` takes for `s` and `k`. */
+const TOKEN_CHARACTER = /[\wſK-]/;
+
 /** Keeping and comparing one scan costs about as much as this many steps. */
 const STEPS_FOR_A_SCAN = 4;
 
@@ -65,11 +71,11 @@ class Chain {
     return this.automata.map(() => ({ before: EDGE, mustFail: [] }));
   }
 
-  /** The ways to take a letter from the expression at `index` on, and whether it comes out at the end. */
-  *take(scans: readonly Scan[], letter: Letter, index = 0): Generator<[readonly Scan[], isShown: boolean]> {
+  /** The ways to take a letter from the expression at `index` on. */
+  *take(scans: readonly Scan[], letter: Letter, index = 0): Generator<Way> {
     const [automaton, scan] = [this.automata[index], scans[index]];
     if (this.#budget.isSpent) return;
-    if (!automaton || !scan) return yield [scans, true];
+    if (!automaton || !scan) return yield [scans, "shown", index];
     for (const [next, fate] of guesses(automaton, scan, letter, this.#budget)) {
       let ways: (readonly Scan[])[] = [scans.with(index, next)];
       if (fate === "shown") {
@@ -79,7 +85,7 @@ class Chain {
       for (const put of fate === "first" ? REPLACEMENT : []) {
         ways = ways.flatMap((way) => Array.from(this.take(way, put, index + 1), ([after]) => after));
       }
-      for (const way of ways) yield [way, false];
+      for (const way of ways) yield [way, fate, index];
     }
   }
 
@@ -92,18 +98,27 @@ interface State {
   readonly old: readonly Scan[];
   readonly now: readonly Scan[];
   readonly hasLeaked: boolean;
+  readonly isInToken: boolean;
 }
 
 const keyOf = (scans: readonly Scan[]): string =>
   scans.map(({ before, inside, mustFail }) => `${before}:${inside ?? ""}:${mustFail}`).join(" ");
 
-function search(oldPatterns: readonly string[], newPatterns: readonly string[]): SearchResult {
+function search(
+  oldPatterns: readonly string[],
+  newPatterns: readonly string[],
+  excused: readonly number[],
+): SearchResult {
   const budget = new Budget();
   const [before, after] = [new Chain(oldPatterns, budget), new Chain(newPatterns, budget)];
-  const letters = alphabetOf([...before.automata, ...after.automata], budget);
+  const tokens = excused.length > 0 ? [new Automaton([TOKEN_CHARACTER.source])] : [];
+  const letters = alphabetOf([...before.automata, ...after.automata, ...tokens], budget);
+  const inToken = letters.map(
+    (letter) => excused.length > 0 && TOKEN_CHARACTER.test(String.fromCodePoint(Number(letter))),
+  );
   // One chain is in the same state beside many states of the other.
   const remembering = (chain: Chain) => {
-    const known = new Map<string, [readonly Scan[], boolean][][]>();
+    const known = new Map<string, Way[][]>();
     return (scans: readonly Scan[]) => {
       const key = keyOf(scans);
       const ways = known.get(key) ?? letters.map((letter) => [...chain.take(scans, letter)]);
@@ -114,16 +129,18 @@ function search(oldPatterns: readonly string[], newPatterns: readonly string[]):
   const [oldWays, newWays] = [remembering(before), remembering(after)];
   return shortestText<State>(
     {
-      start: { old: before.start, now: after.start, hasLeaked: false },
-      keyOf: ({ old, now, hasLeaked }) => `${hasLeaked}|${keyOf(old)}|${keyOf(now)}`,
+      start: { old: before.start, now: after.start, hasLeaked: false, isInToken: false },
+      keyOf: ({ old, now, hasLeaked, isInToken }) => `${hasLeaked}|${isInToken}|${keyOf(old)}|${keyOf(now)}`,
       isGoal: ({ old, now, hasLeaked }) => hasLeaked && before.canEnd(old) && after.canEnd(now),
       *successors(state) {
         const [olds, nows] = [oldWays(state.old), newWays(state.now)];
         for (const [index, letter] of letters.entries()) {
-          for (const [old, wasShown] of olds[index] ?? []) {
-            for (const [now, isShown] of nows[index] ?? []) {
+          for (const [old, was] of olds[index] ?? []) {
+            for (const [now, is, hider] of nows[index] ?? []) {
               budget.spend(STEPS_FOR_A_SCAN * (old.length + now.length));
-              yield [letter, { old, now, hasLeaked: state.hasLeaked || (isShown && !wasShown) }];
+              if (state.isInToken && was === "first" && is === "later" && excused.includes(hider)) continue;
+              const hasLeaked = state.hasLeaked || (is === "shown" && was !== "shown");
+              yield [letter, { old, now, hasLeaked, isInToken: inToken[index] === true }];
             }
           }
         }
@@ -136,12 +153,23 @@ function search(oldPatterns: readonly string[], newPatterns: readonly string[]):
 // Many tools share their redactions.
 const results = new LRUCache<string, SearchResult>({ max: 1024 });
 
-/** The shortest text of which `now` shows a character that `old` hides. Each list is in the order in which it runs. */
-export function leakedText(old: readonly string[], now: readonly string[]): SearchResult {
+/**
+ * The shortest text of which `now` shows a character that `old` hides. Each list is in the order in which it runs.
+ * Texts are left out in which an expression of `now` at an `excused` index runs, within one token, into an old match.
+ */
+export function leakedText(
+  old: readonly string[],
+  now: readonly string[],
+  excused: readonly number[] = [],
+): SearchResult {
+  const shared = old.findIndex((pattern, index) => pattern !== now[index]);
   // What runs later can only hide more.
-  if (old.every((pattern, index) => pattern === now[index])) return "none";
-  const key = JSON.stringify([old, now]);
-  const result = results.get(key) ?? search(old, now);
+  if (shared < 0) return "none";
+  // What runs first on both sides leaves both the same text, and the rest is a smaller search.
+  const shifted = excused.map((index) => index - shared);
+  if (shared > 0 && leakedText(old.slice(shared), now.slice(shared), shifted) === "none") return "none";
+  const key = JSON.stringify([old, now, excused]);
+  const result = results.get(key) ?? search(old, now, excused);
   results.set(key, result);
   return result;
 }

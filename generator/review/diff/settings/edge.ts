@@ -105,7 +105,7 @@ export const judgeIssuer: Judge<Issuer> = judgeAll<Issuer>({
   jwks: reading((jwks) => jwks && addressText(jwks), unordered("the source of signing keys")),
   require: (old, now) => [...judgeRequired(old, now), ...judgeOtherTokens(old, now)],
   scopePrefix: unordered("the scope prefix"),
-  introspection: unordered("introspection"),
+  introspection: reading((each) => each && { ...each, url: addressText(each.url) }, unordered("introspection")),
   claims: judgeAll<Issuer["claims"]>({
     subject: unordered("the claim that names the subject"),
     client: unordered("the claim that names the client"),

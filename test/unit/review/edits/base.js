@@ -65,6 +65,8 @@ export const branches = (old, now) => ({ from: { "query.when": old }, "query.whe
 /** Edits from one value of a key to another. */
 export const between = (path, old, now, beside = {}) => ({ from: { ...beside, [path]: old }, [path]: now });
 
+export const redacting = (old, now) => between("redactions.secrets.matches", old, now);
+
 export const EXCHANGE = {
   "upstreams.ops.auth": {
     exchange: {

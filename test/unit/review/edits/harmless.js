@@ -1,4 +1,16 @@
-import { BASE, between, branches, checks, EXCHANGE, folders, HOOKED, matching, onName } from "./base.js";
+import {
+  BASE,
+  between,
+  branches,
+  checks,
+  EXCHANGE,
+  folders,
+  HOOKED,
+  INTROSPECTION,
+  matching,
+  onName,
+  redacting,
+} from "./base.js";
 
 const ownFolder = BASE.checks["own-folder"];
 const named = (equals) => ({ arg: "name", equals });
@@ -80,6 +92,15 @@ export const HARMLESS = Object.entries({
     "redactions.secrets": undefined,
     "read.redact": ["tokens", "keys"],
   },
+  "a default port before a variable": between(
+    "upstreams.ops.url",
+    "https://ops.example.com/${env.PREFIX}",
+    "https://ops.example.com:443/${env.PREFIX}",
+  ),
+  "a default port for introspection": {
+    from: INTROSPECTION,
+    "issuers.corp.introspection.url": "https://login.example.com:443/introspect",
+  },
   "an address with its default port": {
     "upstreams.ops.url": "https://OPS.example.com:443/mcp",
     "authorizers.pdp.url": "https://pdp.example.com:443/evaluation",
@@ -148,6 +169,19 @@ export const HARMLESS = Object.entries({
   "a redaction that runs first and never meets the other": {
     "redactions.ids": { matches: "\\b\\d{3}-\\d{2}-\\d{4}\\b" },
     "read.redact.2": "ids",
+  },
+  "a redaction of longer keys": redacting("sk-[a-z0-9]{8}", "sk-[a-z0-9]{8,}"),
+  "a redaction of shorter keys": redacting("sk-[a-z]{20,}", "sk-[a-z]{10,}"),
+  "a redaction of more letters": redacting("sk-[a-z0-9]+", "(?i)sk-[a-z0-9]+"),
+  "a redaction of more prefixes": redacting("sk-[a-z0-9]+", "(sk|pk)-[a-z0-9]+"),
+  "a redaction of more lengths": redacting("\\d{16}", "\\d{13,19}"),
+  "a broader redaction after two long ones": {
+    from: {
+      "redactions.aws": { matches: "AKIA[0-9A-Z]{16}" },
+      "redactions.github": { matches: "ghp_[A-Za-z0-9]{36}" },
+      "read.redact": ["keys", "aws", "github", "secrets"],
+    },
+    "redactions.secrets.matches": "sk-[a-z0-9]{8,}",
   },
   "a redaction in other words": { "redactions.secrets.matches": "sk-(?:[a-z]|\\d){8}" },
 

@@ -10,9 +10,12 @@ import {
   INTROSPECTION,
   matching,
   onName,
+  redacting,
 } from "./base.js";
 
 const { files, ops } = BASE.upstreams;
+const ownName = { arg: "name", equals: "${caller.subject}" };
+const askedAs = (type) => ({ arg: "doc", relation: { via: "pdp", type, action: "read" } });
 const MORE = "more calls";
 const PLACE = "data reaches a new place";
 const relation = (arg, via = "pdp") => ({ arg, relation: { via, type: "doc", action: "read" } });
@@ -153,6 +156,54 @@ export const WIDENING = [
   ],
   ["no redactions", { "read.redact": undefined }, "fewer redacted fields"],
   ["a field less", { "redactions.keys.fields": ["password"] }, "fewer redacted fields"],
+  ...[
+    ["is optional", { "query.checks": [{ ...ownName, optional: true }] }],
+    ["has an alternative", { "query.checks": [{ any: [ownName, { arg: "name", equals: "all" }] }] }],
+    ["is a condition", { "query.when": [{ unless: ownName, scopes: ["deploy"] }] }],
+    ["excepts it", { "query.checks": [{ arg: "path", within: "/home", except: ["${caller.subject}"] }] }],
+  ].map(([how, from]) => [
+    `a set of a value whose check ${how}`,
+    { from, "query.set": { note: "${caller.subject}" } },
+    "the caller's subject reaches the process of files",
+  ]),
+  [
+    "a set of what the upstream knew of one client only",
+    {
+      from: { "share.input.properties.by": { type: "string" }, "share.set": { by: "${caller.subject}" } },
+      "query.set": { note: "${caller.subject}" },
+    },
+    "the caller's subject reaches the process of files, for desktop",
+  ],
+  [
+    "an authorizer that is told of another client's callers",
+    { from: { "query.input.properties.doc": { type: "string" } }, "query.checks": [askedAs("doc")] },
+    "the caller's identity reaches https://pdp.example.com/evaluation, for desktop",
+  ],
+  [
+    "an authorizer that gets another kind of value under a known name",
+    { from: { "mail.input.properties.doc": { type: "string" } }, "mail.checks.1": askedAs("patient") },
+    "the argument doc of calls to files, as a patient, reaches",
+  ],
+  [
+    "a variable in a question that a client was never asked",
+    {
+      from: { "write.confirm": "Write ${args.path} in ${env.OTHER}?", "clients.bot.preapproved": ["files__write"] },
+      "clients.bot.preapproved": undefined,
+    },
+    "in the question of files__write, for bot",
+  ],
+  ["a redaction of whole words only", redacting("\\d{4}", "\\b\\d{4}"), "comes through"],
+  ["a redaction that eats the start of a key", redacting("sk-\\w+", "key=\\w+|sk-\\w+"), '"[redacted]-a"'],
+  ["a redaction that eats it across a space", redacting("sk[.]\\w+", "key\\W\\w+|sk[.]\\w+"), '"[redacted].a"'],
+  [
+    "a new redaction that eats the start of another's match",
+    {
+      from: { "redactions.secrets.matches": "_KEY=\\S+" },
+      "redactions.names": { matches: "[A-Z]+_[A-Z]+" },
+      "read.redact.2": "names",
+    },
+    "comes through; expressions run in the order of their names",
+  ],
   ["a narrower redaction", { "redactions.secrets.matches": "sk-[a-z]{8}" }, "comes through"],
   [
     "a redaction that stops early",
