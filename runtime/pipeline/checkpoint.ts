@@ -1,32 +1,26 @@
 import { randomUUID } from "node:crypto";
-import type { Facts, Finding, Recorder } from "../audit/recorder.js";
+import type { Facts, Finding } from "../audit/recorder.js";
 import type { Headers } from "../channel/channel.js";
 import type { Identity } from "../edge/identity.js";
 import { messageOf } from "../environment.js";
 import { andThen, type Eventually } from "../eventually.js";
 import { canonicalJson } from "../json/canonical.js";
-import type { ParsedJson } from "../json/parse.js";
-import { LARGE_BYTES, sizeUpTo } from "../json/size.js";
 import type { Members } from "../json/types.js";
 import type { Grant } from "../policy/caller-grants.js";
 import type { Oracles, Permit } from "../policy/decision.js";
 import { CallOracles, type CheckUnavailable, type Evaluate } from "../policy/oracles.js";
 import type { Persona } from "../policy/principals.js";
-import type { CallMethod, GuardedRoute } from "../policy/routes.js";
-import { admit, type Rulebook, scopeRefusal, settle, type Trial } from "../policy/rulebook.js";
+import type { GuardedRoute } from "../policy/routes.js";
+import { settle, type Trial } from "../policy/rulebook.js";
 import type { Question } from "../protocol/outcomes.js";
 import { isRefusal, type Refusal, refuse } from "../protocol/refusal.js";
-import { ERROR } from "../protocol/revisions.js";
-import { inTurn } from "../scheduler.js";
 import type { Services } from "../services.js";
-import type { Limits } from "../settings.js";
 import { STORE_UNAVAILABLE, StoreUnavailable } from "../store/store.js";
 import type { Resumption } from "../upstream/connection.js";
 import type { Call } from "./call.js";
 import { Consent, type Matter } from "./consent.js";
-import { type Examination, recordedArguments } from "./examine.js";
-import type { Examiner } from "./examiner.js";
 import { countCall } from "./rate-limits.js";
+import { type Screened, type ScreenParts, screen } from "./screen.js";
 
 /** A request for an upstream, built afresh from what was checked. */
 export interface Errand {
@@ -51,13 +45,9 @@ export interface Allowed extends Errand {
   readonly [RECORDED]: true;
 }
 
-export interface CheckpointParts {
+export interface CheckpointParts extends ScreenParts {
   readonly services: Services;
-  readonly rulebook: Rulebook;
-  readonly recorder: Recorder;
-  readonly examiner: Examiner;
   readonly evaluate: Evaluate;
-  readonly limits: Limits;
 }
 
 /** Seals a question that comes back from a call. */
@@ -71,25 +61,6 @@ export interface ReadyCall<Value> {
 
 /** Gets an upstream ready for a call, or says why the call cannot be sent. */
 export type Connect<Value> = (errand: Errand) => Eventually<ReadyCall<Value> | Refusal>;
-
-interface Screened {
-  readonly route: GuardedRoute;
-  readonly trials: readonly Trial[];
-  readonly examination: Examination;
-}
-
-/** Older clients write no arguments in these ways too. */
-function isEmptyInOtherWords(args: unknown): boolean {
-  return args === "" || (Array.isArray(args) && args.length === 0);
-}
-
-function argumentsOf({ method, params, exactParams, isModern }: Call, name: string): ParsedJson {
-  const isNone = params.arguments === undefined || params.arguments === null;
-  if (method !== "resources/read" && !isNone && (isModern || !isEmptyInOtherWords(params.arguments)))
-    return { value: params.arguments, exact: exactParams.arguments };
-  const value = method === "resources/read" ? { uri: name } : {};
-  return { value, exact: value };
-}
 
 /** The caller, the item and the arguments. */
 function callKeyOf({ identity, method }: Call, { name = "", args }: Facts): string[] {
@@ -110,7 +81,7 @@ export class Checkpoint {
   decide<Value>(call: Call, connect: Connect<Value>): Promise<Value | Question | Refusal> {
     const { recorder } = this.#parts;
     const facts: Facts = { identity: call.identity, method: call.recordAs ?? call.method, trace: call.trace };
-    const deciding = andThen(this.#screen(call, facts), (screened) => {
+    const deciding = andThen(screen(call, facts, this.#parts), (screened) => {
       if (isRefusal(screened)) return recorder.refuse(facts, screened);
       return this.#withRoom(call, facts, screened.route, (isCounted) =>
         andThen(settle(screened.trials, this.oraclesFor(call.identity)), (settled) =>
@@ -144,44 +115,6 @@ export class Checkpoint {
   readonly #logFailure = ({ rule, cause }: CheckUnavailable): void => {
     this.#parts.services.log.error({ rule, cause: messageOf(cause) }, "A check could not be made.");
   };
-
-  /** Grant, headers, schema and scopes. */
-  #screen(call: Call, facts: Facts): Eventually<Screened | Refusal> {
-    const { rulebook, recorder, examiner, limits } = this.#parts;
-    const { params, identity, isFilled } = call;
-    const { principal } = identity;
-    const method = call.method as CallMethod;
-    const isRead = method === "resources/read";
-    const name = isRead ? params.uri : params.name;
-    if (typeof name !== "string")
-      return refuse("malformed", `${method} needs a ${isRead ? "uri" : "name"}.`, { code: ERROR.invalidParams });
-    const sent = argumentsOf(call, name);
-    const found = rulebook.routes.find(method, name);
-    facts.name = name;
-    facts.route = found;
-    const route = admit(found, principal, method, name);
-    if (isRefusal(route)) {
-      if (sizeUpTo(sent.exact, LARGE_BYTES) >= LARGE_BYTES) return route;
-      return inTurn(identity.key, () => {
-        facts.args = recordedArguments(found?.policy && found, sent.exact, recorder.valuesFor(identity));
-        return route;
-      });
-    }
-    const personas = principal.personas.filter((persona) => persona.isGranted(method, name));
-    const callers = personas.map(({ caller }) => caller);
-    const isLenient = principal.client.lenient;
-    const context = { name, callers, env: rulebook.env, isLenient, maxDepth: limits.depth, isFilled };
-    return andThen(examiner.examine(route, sent, context, identity), (examination) => {
-      if (isRefusal(examination)) return examination;
-      const { recorded, mirrored, decisions } = examination;
-      facts.args = recorded;
-      const refusal =
-        (route.paramHeaders && call.checkParamHeaders?.(route.paramHeaders, mirrored)) ?? examination.refusal;
-      if (refusal) return refusal;
-      const trials = decisions.map((decision, index) => ({ persona: personas[index] as Persona, decision }));
-      return scopeRefusal(trials, principal) ?? { route, trials, examination };
-    });
-  }
 
   /** Runs `work` if the caller's limits have room, and holds one of its calls in flight meanwhile. */
   async #withRoom<Value>(
