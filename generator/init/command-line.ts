@@ -11,10 +11,33 @@ export interface Launch {
 const WINDOWS_LAUNCHER = /^(npx|npm|pnpm|yarn|node|bunx?|deno|uvx?|pipx|python3?|docker|podman)\.(cmd|exe|ps1)$/i;
 const POWERSHELL_FLAG = /^-(NoProfile|NoLogo|NonInteractive|ExecutionPolicy|Bypass)$/i;
 
+const PREAMBLE = /^(set|cd|chcp)(\s|$)/i;
+
 /** Splits at spaces outside quotes and references. A backslash is text, as it is in a Windows path. */
 export function splitWords(line: string): string[] {
   const words = line.match(/(?:\$\{[^}]*\}|"[^"]*"|'[^']*'|\S)+/g) ?? [];
   return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+}
+
+/** Puts spaces around each `separator` that is outside quotes and references, and is not escaped. */
+function spaced(text: string, separator: string): string {
+  return text.replace(/\$\{[^}]*\}|"[^"]*"|'[^']*'|\^&|&&|[&;]/g, (found) =>
+    found === separator ? ` ${found} ` : found.replace(/^\^/, ""),
+  );
+}
+
+/** The words of a shell's arguments, with each separator between commands as a word of its own. */
+function shellWords(line: string | undefined, args: readonly string[], loneSeparator: string): string[] {
+  const all = line ? [line, ...args] : args;
+  const [first = "", ...rest] = all;
+  const hasPreamble = PREAMBLE.test(first);
+  // Elsewhere a lone `&` or `;` is more likely part of an address.
+  const separator = hasPreamble && !all.some((word) => word.includes("&&")) ? loneSeparator : "&&";
+  const isLine = line || rest.length === 0 || hasPreamble;
+  // An argument with a space in it reaches the shell in quotes.
+  const split = (word: string): string[] =>
+    hasPreamble && /^\S+$/.test(word) ? spaced(word, separator).trim().split(/ +/) : [word];
+  return [...(isLine ? splitWords(spaced(first, separator)) : [first]), ...rest.flatMap(split)];
 }
 
 /** The words that `cmd /c` or `powershell -Command` runs, if this is one of them. */
@@ -25,8 +48,10 @@ function wrapped([program = "", ...args]: readonly string[]): readonly string[] 
   const at = args.findIndex((word) => !(isCmd ? /^\/[dsqauevf](:\w+)?$/i : POWERSHELL_FLAG).test(word));
   const [, flag, joined] = (isCmd ? /^(\/[ck])(?: +(.*))?$/is : /^(-c|-command)()$/i).exec(args[at] ?? "") ?? [];
   if (!flag) return undefined;
-  const rest = [...(joined ? splitWords(joined) : []), ...args.slice(at + 1)];
-  const words = rest.length === 1 ? splitWords(rest[0] as string) : rest;
+  const [only, ...more] = joined ? splitWords(joined) : [];
+  // `/c "a b"` in one argument has a whole command line in its quotes.
+  const line = more.length === 0 && at === args.length - 1 ? only : joined;
+  const words = shellWords(line, args.slice(at + 1), isCmd ? "&" : ";");
   const portable = (word: string): string =>
     word.replace(/%USERPROFILE%/gi, "${userHome}").replace(/%([A-Za-z_]\w{2,})%/g, "${env:$1}");
   return words.map(portable);

@@ -1,4 +1,5 @@
 // Whether text that was found in a server's description may be written into a catalog.
+import type { Template } from "../model/values.js";
 import { isSecretName } from "../sync/secrets.js";
 
 const KNOWN_PREFIX =
@@ -10,6 +11,43 @@ export function holdsToken(text: string): boolean {
   return KNOWN_PREFIX.test(text) || runs.some((run) => /\d/.test(run) && /[a-z]/i.test(run));
 }
 
+/** Stands for a reference, where a text is judged whole. */
+const REFERENCE = "\0";
+const NO_DIGEST = String.raw`(?!sha\d+:)`;
+
+/** Each has the secret as its last group. */
+const LOGINS = [
+  // `user:password@`, with or without a scheme, but not `npm:name@1`, `C:\@scope`, `host:80/@name` or `image:tag@sha256:…`.
+  String.raw`(?<!(?:^|[\s=@])(?:npm|jsr)):(?![\\/]|[\w+.:-]{0,40}:\/\/|[\d\0]+[/?#])(\S{1,256})@${NO_DIGEST}`,
+  // A key in the place of the user.
+  String.raw`:\/\/([^/\s:@]+)@`,
+  // Oracle's `user/password@host:1521`.
+  String.raw`[\w\0]\/([^\s/@]+)@${NO_DIGEST}(?=\/\/|[\w.\0-]+:\d)`,
+].map((source) => new RegExp(source, "dg"));
+
+const LABELLED =
+  /(?<![\w-])(?=([\w-]+)["']?\s*(?:=|:(?!\/\/))\s*["']?(?:(?:Bearer|Basic|Token) +)?([^\s;&,"']{1,256}))/dgi;
+
+function loginsIn(text: string): RegExpExecArray[] {
+  return LOGINS.flatMap((pattern) => [...text.matchAll(pattern)]);
+}
+
+/** For each part, whether it stands where a password does. That may show only in the parts around it. */
+export function inSecretPlaces(template: Template): boolean[] {
+  const texts = template.map((part) => (part.kind === "text" ? part.text : REFERENCE));
+  const whole = texts.join("");
+  const labelled = [...whole.matchAll(LABELLED)].filter(([, label = ""]) => isSecretName(label));
+  const places = [...loginsIn(whole), ...labelled].map(({ indices }) => indices?.at(-1) ?? ([0, 0] as const));
+  let start = 0;
+  return texts.map((text) => {
+    const offset = start;
+    start += text.length;
+    const overlaps = places.map(([from, to]) => text.slice(Math.max(0, from - offset), Math.max(0, to - offset)));
+    // A lone sign is a separator between references.
+    return overlaps.some((overlap) => /[\w\0]|../.test(overlap));
+  });
+}
+
 /** For text that is mostly no secret: an address, or a word of a command. */
 export function mayHoldSecret(text: string): boolean {
   const labels = Array.from(
@@ -17,7 +55,7 @@ export function mayHoldSecret(text: string): boolean {
     text.replace(/\b(Bearer|Basic|Token) +$/i, "").matchAll(/(?<![\w-])([\w-]+)["']?\s*(?:=|:(?!\/\/))(?=\s*\S)/g),
     ([, label]) => label ?? "",
   );
-  const hasLogin = /:\/\/[^/\s]*@|\b(Bearer|Basic) \S/.test(text);
+  const hasLogin = /:\/\/[^/\s]*@|\b(Bearer|Basic) \S/.test(text) || loginsIn(text).length > 0;
   return hasLogin || labels.some(isSecretName) || holdsToken(text.replace(/@sha256:\w+/, ""));
 }
 

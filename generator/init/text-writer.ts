@@ -1,6 +1,9 @@
+import { fixedText } from "../model/template-text.js";
 import type { Part, Template } from "../model/values.js";
-import { isPlainSetting } from "./suspicion.js";
+import { inSecretPlaces, isPlainSetting } from "./suspicion.js";
 import { type Variables, variableName } from "./variables.js";
+
+const escaped = (text: string): string => text.replaceAll("${", "$$${");
 
 /** Writes one server's text in the catalog's words, with a variable in the place of whatever may be a secret. */
 export class TextWriter {
@@ -19,14 +22,24 @@ export class TextWriter {
   text(template: Template, label: string, meaning: string, isSecret: (text: string) => boolean, isOwn = false): string {
     const own = isOwn && /^[A-Za-z_]\w*$/.test(label) ? [label] : [];
     const candidates = [...own, variableName(`${this.#server} ${label}`)];
-    const hold = (value: string, names = candidates) =>
-      `\${env.${this.#variables.hold(value, names, `${this.#server}: ${meaning}`)}}`;
-    const write = (part: Part): string => {
-      if (part.kind === "text") return isSecret(part.text) ? hold(part.text) : part.text.replaceAll("${", "$$${");
+    const hold = (value: string, names = candidates, what = meaning) =>
+      `\${env.${this.#variables.hold(value, names, `${this.#server}: ${what}`)}}`;
+    const holdPiece = (text: string): string => {
+      const [, password, place = ""] = /^:(.+)(@[^@]*)$/s.exec(text) ?? [];
+      if (!password || isSecret(place)) return hold(text);
+      const names = [variableName(`${this.#server} ${label} password`)];
+      return `:${hold(password, names, `the password in ${meaning}`)}${escaped(place)}`;
+    };
+    const secretPlaces = fixedText(template) === undefined ? inSecretPlaces(template) : [];
+    const write = (part: Part, index: number): string => {
+      if (part.kind === "text" && secretPlaces[index]) return holdPiece(part.text);
+      if (part.kind === "text") return isSecret(part.text) ? hold(part.text) : escaped(part.text);
       if (part.kind === "caller") return `\${caller.${part.name}}`;
       const { name, fallback } = part;
       if (fallback === undefined && this.#childVariables.includes(name)) return `$\${${name}}`;
-      if (fallback !== undefined && isPlainSetting(name, fallback)) return `\${env.${name}:-${fallback}}`;
+      const isSecretDefault =
+        fallback && (secretPlaces[index] || isSecret(fallback) || !isPlainSetting(name, fallback));
+      if (fallback !== undefined && !isSecretDefault) return `\${env.${name}:-${fallback}}`;
       if (fallback !== undefined && !this.#variables.isSet(name)) return hold(fallback, [name]);
       this.#variables.refer(name, `${this.#server}: ${meaning}`);
       return `\${env.${name}}`;

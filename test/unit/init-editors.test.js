@@ -254,6 +254,29 @@ describe("what Windows needs around a command is taken off", () => {
     expect(entry({ command, args })).toEqual(LOCAL);
   });
 
+  test.each([
+    ["cmd", ["/c", "set MODE=fast&& cd /srv&& run a"]],
+    ["cmd", ["/c", 'set "MODE=fast"&&cd /d "/srv"&&run a']],
+    ["cmd", ["/c", "chcp 65001>nul &&set MODE=fast &&cd /srv &&run a"]],
+    ["cmd", ["/c", "set MODE=fast&cd /srv& run a"]],
+    ["cmd", ["/c", "set", "MODE=fast&&", "cd", "/srv&&run", "a"]],
+    ["cmd", ["/c", "set MODE=fast&& cd /srv&& run", "a"]],
+    ["cmd", ['/c "set MODE=fast&& cd /srv&& run a"']],
+    ['cmd /c "set MODE=fast&& cd /srv&& run a"', []],
+  ])("with no space around its separators: %s %j", (command, args) => {
+    expect(entry({ command, args })).toEqual({ command: ["run", "a"], cwd: "/srv", env: { MODE: "fast" } });
+  });
+
+  test.each([
+    ["cmd", ["/c", 'cd /srv&& run "a&&b"'], "a&&b"],
+    ["cmd", ["/c", "cd /srv& run a^&b"], "a&b"],
+    ["cmd", ["/c", "cd /srv&& run ?a=1&b=2;c"], "?a=1&b=2;c"],
+    ["cmd", ["/c", "run", "a&&b"], "a&&b"],
+    ["powershell", ["-Command", "cd /srv; run 'a;b'"], "a;b"],
+  ])("with a separator as text: %s %j", (command, args, word) => {
+    expect(entry({ command, args }).command).toEqual(["run", word]);
+  });
+
   test("with its variables and its folder", () => {
     const line = 'set "API_KEY=hunter" && cd /d /srv && run "%USERPROFILE%/a b" %DATA% a%20b%20c';
     expect(entry({ command: "cmd", args: ["/c", line] })).toEqual({
@@ -283,6 +306,7 @@ test.each([
 test.each([
   [{ ...local, disabled: true }, "name it with --only"],
   [{ command: "cmd", args: ["/c", "build && run"] }, "is a Windows script"],
+  [{ command: "cmd", args: ["/c", "build&&run"] }, "is a Windows script"],
   [{ ...local, env: "a" }, "has env that is not a map"],
   [{ url: URL, bearer_token_env_var: "ghp_0123456789abcdef" }, "where a variable's name belongs"],
 ])("a lone entry %j is refused", (notes, message) => {

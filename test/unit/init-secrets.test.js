@@ -105,6 +105,47 @@ test.each([
   expect(keys).toEqual({ url: "https://a.example/mcp", headers: {}, ...expected });
 });
 
+test.each([
+  "postgres://${DB_USER}:hunter@localhost/x",
+  "postgres://${DB_USER}:hunter@${HOST}/x",
+  "postgres://${DB_USER}:${PIN}hunter@db",
+  "postgres://${DB_USER}:a@hunter@db",
+  "postgres://${DB_USER}:${P:-hunter}@db",
+  "postgres://app:a/hunter@db",
+  "jdbc:mysql://${DB_USER}:hunter@db",
+  "${SCHEME}://${PREFIX}hunter@db",
+  "user:hunter@tcp(localhost:3306)/db",
+  "--dsn=${DB_USER}:hunter@unix(/run/mysql.sock)/db",
+  "user:hunter@/db",
+  "scott/hunter@db:1521/xe",
+  "Server=db;Password=${PIN}hunter",
+])("the password in %s is not written", (text) => {
+  const keys = written({ s: { command: "run", args: [text], env: { SOURCE: text } } });
+  expect(JSON.stringify(keys)).not.toContain("hunter");
+});
+
+test("a password beside a reference gets a variable of its own, and a secret's default is not written", () => {
+  const env = { DATABASE_URL: "postgres://${DB_USER}:hunter@localhost/x", PASSWORD: "${A:-hunter}" };
+  expect(written({ s: { command: "run", env } })[0].env).toEqual({
+    DATABASE_URL: "postgres://${env.DB_USER}:${env.S_DATABASE_URL_PASSWORD}@localhost/x",
+    PASSWORD: "${env.A}",
+  });
+});
+
+test.each([
+  `ghcr.io/acme/server:1.2@sha256:${"0a".repeat(32)}`,
+  `localhost:5000/acme/server@sha256:${"0a".repeat(32)}`,
+  "npm:server@1.2.3",
+  "jsr:@acme/server@1",
+  "git+https://example.com/acme/server@v1",
+  "C:\\node_modules\\@acme\\server",
+  "http://localhost:3000/@acme",
+  "postgres://${env.DB_USER}:${env.P}@db:5432/x",
+  "jdbc:postgresql://app:${env.P}@${env.HOST}/x",
+])("%s holds no password, and stays", (text) => {
+  expect(written({ s: { command: "run", args: [text] } })[0].command[1]).toBe(text);
+});
+
 test("one name never stands for two values", () => {
   const server = (value) => ({ command: "run", env: { API_KEY: value, TOKEN: value } });
   const keys = written({ a: server("one"), b: server("two"), c: server("one") }, { TOKEN: "two" });
