@@ -40,6 +40,7 @@ const HEADER_SAFE = /^[!-~]+$/;
 /** Shorter ones are schemes and names, which answers may hold as ordinary words. */
 const SHORTEST_SECRET_PART = 12;
 const SHORTEST_PASSWORD = 4;
+const USUAL_PATH = /^(\/(mcp|sse|api|v\d{1,2})(?=\/|$))+(\/$)?/i;
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const ASSERTION_REUSE_MS = 30_000;
 const DEFAULT_EXCHANGED_LIFETIME_MS = 60_000;
@@ -112,6 +113,12 @@ function asserting(audience: string, signer: Signer): Credentials {
   };
 }
 
+/** The address may come from a variable, and any other part of its path or query may be a key that is not the issuer's to see. */
+function defaultResource(upstreamUrl: string): string {
+  const { origin, pathname } = new URL(upstreamUrl);
+  return origin + (USUAL_PATH.exec(pathname)?.[0] ?? "");
+}
+
 /** RFC 8693. */
 export async function exchangeToken(
   auth: ExchangeSettings,
@@ -120,8 +127,7 @@ export async function exchangeToken(
   upstreamUrl: string,
   env?: Environment,
 ): Promise<{ token: string; lifetimeMs: number }> {
-  // The query may hold a key, which is not the issuer's to see.
-  const resource = auth.resource ?? upstreamUrl.replace(/[?#].*/s, "");
+  const resource = auth.resource ?? defaultResource(upstreamUrl);
   const form = {
     grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
     subject_token: subjectToken,

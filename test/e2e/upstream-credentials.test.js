@@ -2,6 +2,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { createRemoteJWKSet, decodeJwt, jwtVerify } from "jose";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { KEY, startGateway, tool } from "../support/gateway.js";
+import { oddServer } from "../support/odd-server.js";
 import { serve } from "../support/peers.js";
 import { connectSdkClient, ERAS } from "../support/sdk-clients.js";
 import { startSdkServer } from "../support/sdk-servers.js";
@@ -105,6 +106,27 @@ test.each([
   const edit = ({ upstreams: { up } }) => Object.assign(up, { url: `${up.url}?key=\${env.UP_KEY}` });
   const { sentFor, token, upstream } = await start({ exchange }, { edit, env: { SECRET: "s", UP_KEY: "up-key" } });
   expect([await sentFor(token()), asked]).toEqual(["exchanged", [expected(upstream.url)]]);
+});
+
+test.each([
+  ["ORIGIN/crm/mcp?key=${env.UP_KEY}", "", "/crm/mcp"],
+  ["${env.BASE}/mcp", "", "/mcp"],
+  ["${env.BASE}/api/v1/mcp/", "", "/api/v1/mcp/"],
+  ["${env.BASE}", "/mcp?key=hunter", "/mcp"],
+  ["${env.BASE}", "/mcp/hunter", "/mcp"],
+  ["${env.BASE}", "/mcp-hunter/mcp", ""],
+  ["ORIGIN/mcp/s/${env.UP_KEY}/mcp", "", "/mcp"],
+])("the default resource of %s, with %j in the variable, has the path %j", async (url, rest, path) => {
+  const asked = [];
+  const endpoint = await serve(({ body, json }) => {
+    asked.push(new URLSearchParams(body).get("resource"));
+    json({ access_token: "exchanged" });
+  });
+  const { origin } = new URL((await oddServer()).url);
+  const auth = { exchange: { token_url: endpoint.url, client_id: "gateway", client_secret_env: "SECRET" } };
+  const env = { SECRET: "s", UP_KEY: "hunter", BASE: origin + rest };
+  const { call, token } = await startGateway(TOOLS, { upstream: { url: url.replace("ORIGIN", origin), auth }, env });
+  expect([(await call("open", {}, { as: await token() })).content, asked]).toEqual(["done", [origin + path]]);
 });
 
 describe("assertion", () => {
