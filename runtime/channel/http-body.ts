@@ -11,6 +11,11 @@ const OPENING_BRACKET = 0x5b;
 /** White space, and the bytes of a byte order mark. */
 const LEADING = new Set([0x09, 0x0a, 0x0d, 0x20, 0xef, 0xbb, 0xbf]);
 
+/** The parser drops the id of a block without data, and holds back a last CR. An empty data line changes no JSON. */
+function forParser(events: string): string {
+  return events.replace(/^id:/gm, "data:\nid:") + (events.endsWith("\r") ? "\n" : "");
+}
+
 export interface BodyEvents {
   onMessage(message: Members): unknown;
   onFault(fault: Fault): void;
@@ -41,7 +46,7 @@ export class HttpBody {
     const chunk = this.#json || this.#stream ? received : this.#begin(received);
     const stream = this.#stream;
     this.#json?.add(chunk);
-    stream?.parser.feed(stream.splitter.add(chunk));
+    stream?.parser.feed(forParser(stream.splitter.add(chunk)));
     this.#size = stream ? stream.splitter.size : this.#size + chunk.length;
     if (this.#size > this.#maxBytes) this.#events.onFault(tooLarge(this.#maxBytes));
     else if (!this.#reader.hold(this.#size)) this.#events.onFault(noRoom());
@@ -77,7 +82,8 @@ export class HttpBody {
     });
   }
 
-  #onEvent({ id, event = "message", data }: EventSourceMessage): void {
+  #onEvent({ id, event = "message", data: padded }: EventSourceMessage): void {
+    const data = padded.trim();
     if (data.length > this.#maxBytes) {
       this.#events.onFault(tooLarge(this.#maxBytes));
       return;

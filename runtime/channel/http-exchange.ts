@@ -126,8 +126,15 @@ export class HttpExchange implements Dispatcher.DispatchHandler {
     const { dispatcher, origin } = this.#endpoint;
     const { method, headers, body } = this.#request as HttpRequest;
     this.#paths.push(path);
-    // Time limits are the calls' own, since a stream may be silent for hours.
-    dispatcher.dispatch({ origin, path, method, headers, body, headersTimeout: 0, bodyTimeout: 0 }, this);
+    try {
+      // Time limits are the calls' own, since a stream may be silent for hours.
+      dispatcher.dispatch({ origin, path, method, headers, body, headersTimeout: 0, bodyTimeout: 0 }, this);
+    } catch (error) {
+      // Later, since whoever is making this exchange does not have it yet.
+      queueMicrotask(() =>
+        this.#fail(new Fault("upstream_unavailable", `The request was not sent: ${messageOf(error)}`)),
+      );
+    }
   }
 
   /** Credentials go along, so a redirect is followed only within the origin. Only these two statuses keep a POST. */

@@ -1,5 +1,6 @@
 // Tells a process's messages from what else it prints. A line of text is never searched for a message, since it may
 // quote a caller: only bytes that a terminal would not show may stand beside one.
+import { approximate } from "../json/exact.js";
 import { isObject, type Members, ownMember } from "../json/types.js";
 import type { DroppedLine } from "./lines.js";
 import { isResponse } from "./message-reader.js";
@@ -41,12 +42,29 @@ export function jsonIn(line: Buffer): Buffer | undefined {
 
 const ENVELOPE = new Set(["jsonrpc", "id", "method", "params", "result", "error"]);
 
-/** Whether a JSON line is JSON-RPC. A log line may have an `id`, a `method`, a `result` or an `error`, but has more. */
-export function isMessage(line: Members): boolean {
+const LOG_MEMBER = /^[@_]?(level(name)?|lvl|severity|msg|message|event|log(ger)?)$/i;
+/** Each result that is not empty has one of these. */
+const RESULT_MEMBERS = [
+  ...["resultType", "_meta", "protocolVersion", "capabilities", "supportedVersions", "completion"],
+  ...["content", "structuredContent", "isError", "contents", "messages"],
+  ...["tools", "prompts", "resources", "resourceTemplates"],
+];
+
+/**
+ * Whether a JSON line is JSON-RPC. A log line may have any of its members, so a response with a member too many, or without
+ * `jsonrpc`, must hold what only a response would. `omitsVersion` says that this process never writes `jsonrpc`.
+ */
+export function isMessage(line: Members, omitsVersion: boolean): boolean {
   const isLabelled = line.jsonrpc !== undefined;
   if (!isResponse(line)) return isLabelled || hasOnlyEnvelope(line);
-  if (isLabelled) return isObject(line.result) || ownMember(line.error, "code") !== undefined || hasOnlyEnvelope(line);
-  return (isObject(line.result) || line.result === null || isObject(line.error)) && hasOnlyEnvelope(line);
+  if (!hasOnlyEnvelope(line))
+    return isLabelled && holdsAnswer(line) && !Object.keys(line).some((key) => LOG_MEMBER.test(key));
+  return isLabelled || omitsVersion ? line.result !== undefined || Boolean(line.error) : holdsAnswer(line);
+}
+
+function holdsAnswer({ result, error }: Members): boolean {
+  if (Number(approximate(ownMember(error, "code")))) return true;
+  return isObject(result) && (RESULT_MEMBERS.some((name) => name in result) || Object.keys(result).length === 0);
 }
 
 function hasOnlyEnvelope(line: Members): boolean {
@@ -64,5 +82,8 @@ const RESPONSE_END = new RegExp(String.raw`${ID}(?:\s*,\s*${VERSION})?\s*\}\s*$`
 export function idOfDropped({ start, end }: Pick<DroppedLine, "start" | "end">): number {
   const opening = RESPONSE_START.exec(start.toString("latin1", invisibleLength(start)));
   if (!opening) return Number.NaN;
-  return Number(opening[1] ?? (end && RESPONSE_END.exec(end.toString("latin1"))?.[1]));
+  const closing = end && RESPONSE_END.exec(end.toString("latin1"));
+  // Without `jsonrpc`, a long error is more likely a logged stack trace than an answer.
+  const isLogged = opening[0].includes('"error"') && !opening[0].includes('"jsonrpc"') && !end?.includes('"jsonrpc"');
+  return isLogged ? Number.NaN : Number(opening[1] ?? closing?.[1]);
 }

@@ -63,6 +63,8 @@ export class StdioChannel implements Channel {
   /** By request id. Not a `Map`, for the reason given at `removeFrom`. */
   readonly #listeners: Record<number, Listener> = {};
   #fault: Fault | undefined;
+  /** Whether its first answer had no `jsonrpc`. */
+  #omitsVersion: boolean | undefined;
 
   constructor(child: Child, options: StdioOptions, events: ChannelEvents) {
     const { stdin, stdout, stderr } = child.process;
@@ -152,11 +154,15 @@ export class StdioChannel implements Channel {
 
   #isNoise(line: Members): boolean {
     // A server that prints what it receives is not asking anything.
-    return !isMessage(line) || (!isResponse(line) && echoedId(line.id) in this.#listeners);
+    return !isMessage(line, this.#omitsVersion ?? false) || (!isResponse(line) && echoedId(line.id) in this.#listeners);
   }
 
   #receive(message: Members): Eventually<void> {
-    if (isResponse(message)) return this.#take(echoedId(message.id))?.onAnswer(message);
+    if (isResponse(message)) {
+      const listener = this.#take(echoedId(message.id));
+      if (listener) this.#omitsVersion ??= message.jsonrpc === undefined;
+      return listener?.onAnswer(message);
+    }
     const { params } = message;
     const id =
       message.method === "notifications/progress"

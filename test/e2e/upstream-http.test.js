@@ -270,6 +270,15 @@ describe("a broken stream", () => {
     expect(await resumed(PRIMED, ...steps)).toEqual(["done", ["a", "a", "a", "a", "b"]]);
   });
 
+  test.each([
+    "id: a\nretry: 1\n\n",
+    "retry: 1\r\nid:a\r\n\r\n",
+    "id: a\rretry: 1\r\r",
+    "id: z\ndata:\n\nid: a\n\nid: b\n",
+  ])("is resumed from an id that came with no data: %j", async (first) => {
+    expect(await resumed(first, (reply) => `id: c\n${event(reply)}`)).toEqual(["done", ["a"]]);
+  });
+
   test("in the middle of an event is resumed from the one before", async () => {
     expect(await resumed(`${PRIMED}id: b\ndata: {"jsonrpc":`, event)).toEqual(["done", ["a"]]);
   });

@@ -58,6 +58,12 @@ describe("a gateway behind a proxy", async () => {
     return startGateway(tools, { env, ...options });
   };
 
+  test("refuses a call that cannot be handed to it, with a tool error", async () => {
+    const auth = { token_env: "SECRET", header: "Proxy-Authorization" };
+    const { call } = await start({ upstream: { url: "http://up.test:8000/mcp", protocol: "2026-07-28", auth } });
+    expect((await call("read", {})).reason).toBe("upstream_unavailable");
+  });
+
   test("hands it plain requests whole, with the proxy's password", async () => {
     const { call } = await start({ upstream: { url: "http://up.test:8000/mcp" } });
     expect((await call("read", {})).content).toBe("done");
