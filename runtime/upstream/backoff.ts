@@ -44,6 +44,14 @@ interface FirstStart {
   readonly settle: (fault?: Fault) => void;
 }
 
+/** One start's place at the gate. */
+export interface Admission {
+  /** Resolves when the command may be started, or with the fault of the start that went first. */
+  readonly turn?: Promise<Fault | undefined>;
+  /** Lets go those who wait for this start, and says nothing about whether the command works. */
+  readonly release?: () => void;
+}
+
 /** One back-off for all who start the same command. While it is not known to work, one start goes first and the others wait. */
 export class StartGate {
   readonly #maxWaitMs: number;
@@ -56,24 +64,25 @@ export class StartGate {
     this.#maxWaitMs = maxWaitMs;
   }
 
-  /** Resolves when the command may be started, or with the fault of the start that went first. It throws during a long pause. */
-  admit(command: string): Promise<Fault | undefined> | undefined {
-    if (this.#proven.has(command)) return undefined;
+  /** It throws during a long pause. */
+  admit(command: string): Admission {
+    if (this.#proven.has(command)) return {};
     const ahead = this.#firstStarts.get(command);
-    if (ahead) return ahead.outcome;
+    if (ahead) return { turn: ahead.outcome };
     const pauseMs = this.#backoff.pauseMs(command);
     let resolve: (fault?: Fault) => void;
     const outcome = new Promise<Fault | undefined>((given) => {
       resolve = given;
     });
     const settle = (fault?: Fault): void => {
+      if (this.#firstStarts.get(command)?.outcome !== outcome) return;
       clearTimeout(timer);
       this.#firstStarts.delete(command);
       resolve(fault);
     };
     const timer = after(pauseMs + this.#maxWaitMs, settle);
     this.#firstStarts.set(command, { outcome, settle });
-    return pauseMs > 0 ? sleep(pauseMs, undefined) : undefined;
+    return { turn: pauseMs > 0 ? sleep(pauseMs, undefined) : undefined, release: () => settle() };
   }
 
   noteReady(command: string): void {

@@ -63,7 +63,9 @@ async function negotiate(
     }
   }
   if ("url" in target) return connect(attempt, await probeServer(attempt));
-  const { connection, speaksBoth } = await probeProcess(attempt, pinned === MODERN ? timeoutMs : undefined);
+  // No client waits here, and an early restart would pin a slow server of both eras as legacy.
+  const limits = { silenceMs: pinned === MODERN ? timeoutMs : undefined, restartMs: timeoutMs / 2 };
+  const { connection, speaksBoth } = await probeProcess(attempt, limits);
   if (!speaksBoth) return connection;
   // The revision must not depend on how fast it starts, and the handshake may have tied this process to the older era.
   await closePeer();

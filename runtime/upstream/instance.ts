@@ -13,6 +13,8 @@ export interface InstanceOptions {
   readonly connect: (instance: Instance) => Promise<Connection>;
   /** It has started, and is about to get its first call. */
   readonly onReady: () => void;
+  /** Its start will not end in a call, or not in the call that it was for. */
+  readonly onAbandon: () => void;
   /** It takes no new calls. */
   readonly onRetire: (instance: Instance) => void;
 }
@@ -38,16 +40,19 @@ export class Instance {
   hasCrashed = false;
   isRetired = false;
   readonly #onReady: () => void;
+  readonly #onAbandon: () => void;
   readonly #onRetire: (instance: Instance) => void;
   readonly #idleTimer: NodeJS.Timeout;
   #calls = 0;
   #watches = 0;
   #startClosing: (() => void) | undefined;
 
-  constructor({ owner, kind, idleTimeoutMs, connect, onReady, onRetire }: InstanceOptions, room: Promise<void>) {
+  constructor(options: InstanceOptions, room: Promise<void>) {
+    const { owner, kind, idleTimeoutMs, connect, onReady, onAbandon, onRetire } = options;
     this.owner = owner;
     this.kind = kind;
     this.#onReady = onReady;
+    this.#onAbandon = onAbandon;
     this.#onRetire = onRetire;
     this.#idleTimer = after(idleTimeoutMs, () => this.isIdle && this.retire());
     this.closed = new Promise<void>((resolve) => {
@@ -84,6 +89,7 @@ export class Instance {
 
   release(): void {
     this.#calls--;
+    if (!this.isReady && this.#calls === 0) this.#onAbandon();
     this.#rest();
   }
 
@@ -101,6 +107,7 @@ export class Instance {
     if (!this.isRetired) {
       this.isRetired = true;
       clearTimeout(this.#idleTimer);
+      if (!this.isReady) this.#onAbandon();
       this.#onRetire(this);
     }
     if (this.#calls === 0) this.close();

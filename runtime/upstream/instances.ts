@@ -8,7 +8,7 @@ import { type ClientCapabilities, NO_CAPABILITIES } from "../protocol/capabiliti
 import { LATEST_LEGACY } from "../protocol/revisions.js";
 import type { Services } from "../services.js";
 import type { UpstreamSettings } from "../settings.js";
-import { Backoff, StartGate } from "./backoff.js";
+import { type Admission, Backoff, StartGate } from "./backoff.js";
 import type { Connection } from "./connection.js";
 import { type Destination, destinationFor } from "./destination.js";
 import { Dialer } from "./dialer.js";
@@ -95,7 +95,9 @@ export class Instances {
   /** The caller's instance, which is opened if there is none. */
   instanceFor(caller: string, spec: InstanceSpec): Instance {
     const isStateless = this.eras.isStateless && !spec.prefersLegacy;
-    const isOwn = isStateless ? this.#surroundings.hasCredentialPerCaller : this.#settings.isolation === "caller";
+    // `isolation: shared` must not join callers in a session that the upstream does not need.
+    const isIsolated = spec.prefersLegacy || this.#settings.isolation === "caller";
+    const isOwn = isStateless ? this.#surroundings.hasCredentialPerCaller : isIsolated;
     const key = isOwn ? caller + textOf(spec) : textOf(spec);
     return this.pool.find(key) ?? this.#open(key, caller, isOwn, isStateless, spec);
   }
@@ -115,11 +117,11 @@ export class Instances {
 
   #open(key: string, caller: string, isOwn: boolean, isStateless: boolean, spec: InstanceSpec): Instance {
     const isProcess = spec.place.command !== undefined;
-    let turn: Promise<Fault | undefined> | undefined;
+    let admission: Admission = {};
     const admit = (): void => {
       const pauseMs = this.#crashes.pauseMs(caller + textOf(spec));
-      const start = this.#starts.admit(textOf(spec));
-      turn = pauseMs > 0 ? sleep(pauseMs).then(() => start) : start;
+      const { turn, release } = this.#starts.admit(textOf(spec));
+      admission = { turn: pauseMs > 0 ? sleep(pauseMs).then(() => turn) : turn, release };
     };
     return this.pool.open(key, {
       owner: isOwn ? caller : undefined,
@@ -127,8 +129,9 @@ export class Instances {
       idleTimeoutMs: this.#settings.idleTimeoutMs,
       admit: isProcess ? admit : undefined,
       onReady: () => isProcess && this.#starts.noteReady(textOf(spec)),
+      onAbandon: () => admission.release?.(),
       connect: async (instance) => {
-        const fault = await turn;
+        const fault = await admission.turn;
         if (fault) throw fault;
         return this.#connect(instance, spec);
       },

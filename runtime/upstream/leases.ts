@@ -129,6 +129,8 @@ export class Leases {
     // Each stream is a connection, so a stateless upstream with many callers is followed through a few of them.
     if (this.#instances.pool.totalSize <= this.#settings.maxInstances) connection.followLists(headers);
     if (pinned) await instance.schemas.refresh(connection, headers);
+    // Also if the call has stopped waiting.
+    instance.markReady();
     return connection;
   }
 

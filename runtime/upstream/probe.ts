@@ -10,6 +10,10 @@ import type { Peer } from "./peer.js";
 
 const MAX_SILENCE_MS = 5000;
 const PROCESS_SILENCE_MS = 1500;
+/** A process that has answered nothing for this long is started again. */
+const RESTART_MS = 7000;
+/** The longest that stopping a process takes, with a margin. */
+const STOP_MS = 3000;
 /** A server that gets two requests together may answer the second first. */
 const LATE_ANSWER_MS = 100;
 
@@ -94,15 +98,27 @@ async function offerHandshake(peer: Peer, attempt: Attempt, probeAgain: () => Pr
   }
 }
 
+export interface ProbeLimits {
+  /** Until the handshake is offered too. */
+  readonly silenceMs?: number;
+  /** Until the process is started again. */
+  readonly restartMs?: number;
+}
+
+/** A start that needs up to half the time limit must succeed: the restart comes after it, or early enough to repeat it. */
+function restartDelay(timeoutMs: number): number {
+  return timeoutMs / 2 > RESTART_MS + STOP_MS ? RESTART_MS : timeoutMs / 2;
+}
+
 /**
  * Starts a process and probes it. Silence may be a legacy server's, or a slow start such as a download, so the same process
- * is offered the handshake. Only if it ends, or is silent for half the time limit, is it started again for the handshake alone.
+ * is offered the handshake. Only if it ends, or stays silent, is it started again for the handshake alone.
  */
-export async function probeProcess(attempt: Attempt, silenceMs?: number): Promise<Probed> {
+export async function probeProcess(attempt: Attempt, { silenceMs, restartMs }: ProbeLimits = {}): Promise<Probed> {
   const { openPeer, headers } = attempt;
   const first = openPeer();
   const { timeoutMs } = first.options;
-  const hungAt = performance.now() + timeoutMs / 2;
+  const hungAt = performance.now() + (restartMs ?? restartDelay(timeoutMs));
   try {
     const probing = probe(first, headers);
     const found = await within(silenceMs ?? Math.min(PROCESS_SILENCE_MS, timeoutMs / 4), probing);

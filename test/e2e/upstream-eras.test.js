@@ -83,6 +83,22 @@ test("an outage at the handshake is not taken for a refusal", async () => {
   expect(gateway.upstream.calls().map(({ headers }) => headers["mcp-protocol-version"])).toEqual([MODERN, LEGACY]);
 });
 
+test("with `isolation: shared`, a server of both eras gives each caller's older client a session, and can ask it", async () => {
+  const gateway = await before({ era: "both", transport: "http" }, { isolation: "shared" });
+  expect(await reached(gateway, "legacy")).toEqual([true, true]);
+
+  const edit = ({ upstreams }) => Object.assign(upstreams.up, { relay: ["sampling"], isolation: "shared" });
+  const { upstream, session, token } = await startGateway({ read: tool() }, { edit });
+  let sessions = 0;
+  upstream.on.initialize = ({ response, answer }) => {
+    response.setHeader("mcp-session-id", `s${++sessions}`);
+    answer({ protocolVersion: LEGACY, capabilities: {} });
+  };
+  for (const sub of ["ann", "bob", "ann"])
+    await (await session({ as: await token({ sub }), capabilities: { sampling: {} } })).call("read", {});
+  expect(upstream.calls().map(({ headers }) => headers["mcp-session-id"])).toEqual(["s1", "s2", "s1"]);
+});
+
 test("a flood of changes to the roots is passed on one at a time", async () => {
   const held = [];
   const { url } = await serve(({ body, response, json }) => {
