@@ -8,6 +8,7 @@ import { MAX_REQUEST_VALUES, type RequestFault, readRequest } from "../json/read
 import { LARGE_BYTES } from "../json/size.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 import { ERROR } from "../protocol/revisions.js";
+import { endOfTurn } from "../turn.js";
 import { soleHeader } from "./headers.js";
 
 const JSON_TYPE = /^application\/json\s*(;|$)/i;
@@ -56,6 +57,10 @@ export function readBody(
       if (size > maxBytes) return giveUp(tooLarge(maxBytes));
       if (size > LARGE_BYTES && !quota.resize(size)) return giveUp(NO_ROOM);
       chunks.add(chunk);
+      if (size <= LARGE_BYTES) return;
+      // Node would read 2 MiB of each connection before it turned to anything else.
+      request.pause();
+      endOfTurn().then(() => request.resume());
     });
     request.on("end", () => {
       resolve(chunks.join());

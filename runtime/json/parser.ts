@@ -1,6 +1,7 @@
 import { LongText, RawJson } from "./exact.js";
+import { KeySet } from "./key-set.js";
 import { LARGE_BYTES } from "./size.js";
-import { INVALID, QUOTE, skipNumber, skipString, skipWord } from "./tokens.js";
+import { decodeString, INVALID, QUOTE, skipNumber, skipString, skipWord } from "./tokens.js";
 
 export type JsonFault = "syntax" | "depth" | "repeated-key";
 
@@ -34,7 +35,7 @@ interface Container {
   readonly isList: boolean;
   /** `undefined` inside a payload that stays in its bytes. */
   readonly built: unknown[] | Record<string, unknown> | undefined;
-  readonly keys: Set<string> | undefined;
+  readonly keys: KeySet | undefined;
   key: string;
   readonly payloads: Payloads | undefined;
 }
@@ -133,7 +134,7 @@ export class JsonParser {
 
   #enter(isList: boolean, payloads: Payloads | undefined): void {
     const built = !this.#isBuilding ? undefined : isList ? [] : {};
-    const keys = this.#options.isStrict && !isList ? new Set<string>() : undefined;
+    const keys = this.#options.isStrict && !isList ? new KeySet(this.#bytes) : undefined;
     const depth = this.#open.push({ isList, built, keys, key: "", payloads: isList ? undefined : payloads });
     if (depth > this.#options.maxDepth) this.fault = "depth";
     this.#expect("first");
@@ -161,20 +162,14 @@ export class JsonParser {
       else if (!this.#isBuilding) this.#add("", at + 1);
       else if (this.#payload?.keepsText && at - start >= LARGE_BYTES)
         this.#add(new LongText(bytes.subarray(start, at + 1)), at + 1);
-      else this.#add(this.#decode(start, at + 1), at + 1);
+      else this.#add(decodeString(bytes, start, at + 1), at + 1);
     }
-  }
-
-  #decode(start: number, end: number): string {
-    const text = this.#bytes.toString("utf8", start + 1, end - 1);
-    return text.includes("\\") ? JSON.parse(`"${text}"`) : text;
   }
 
   #addKey(start: number, end: number): void {
     const inner = this.#open[this.#open.length - 1] as Container;
-    if (this.#isBuilding || inner.keys) inner.key = this.#decode(start, end);
-    if (inner.keys?.has(inner.key)) this.fault = "repeated-key";
-    inner.keys?.add(inner.key);
+    if (this.#isBuilding) inner.key = decodeString(this.#bytes, start, end);
+    if (inner.keys?.add(start, end) === false) this.fault = "repeated-key";
     this.#at = end;
     this.#expected = "colon";
   }

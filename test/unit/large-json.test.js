@@ -76,6 +76,20 @@ test.each([
   "[]]",
 ])("%j is no JSON", (text) => expect(parsed(text, 1).fault).toBe("syntax"));
 
+test("each byte in a long string is read as JSON.parse reads it, wherever it stands", () => {
+  for (let byte = 0; byte < 256; byte++) {
+    for (const before of ["a", "é", "!!", "]]]", "    "]) {
+      const bytes = Buffer.concat([
+        Buffer.from(`"${"x".repeat(200)}${before}`),
+        Buffer.of(byte),
+        Buffer.from('ordinary"'),
+      ]);
+      const { value, fault } = parsed(bytes, Infinity);
+      expect(fault ? undefined : { value }).toEqual(builtIn(bytes));
+    }
+  }
+});
+
 test("a request's large arguments stay raw, and are refused for what small ones are", async () => {
   const property = fc.asyncProperty(jsonText, fc.integer({ min: 3, max: 8 }), async ({ text }, maxDepth) => {
     const request = `{"id":1.0,"params":{"arguments":["${"x".repeat(20_000)}",${text}],"name":"a"}}`;
@@ -97,6 +111,12 @@ test("a request's wide members stay raw, and what must be parsed is bounded and 
   const nearlyFull = new Buffers();
   nearlyFull.take("caller", 255.5 * 1024 * 1024);
   expect(await read(members(15_000), nearlyFull)).toBe("no-room");
+});
+
+test("a repeat is found among so many keys that some share a hash, and nothing else is taken for one", () => {
+  const keys = Array.from({ length: 200_000 }, (_, index) => `"é${index}":0`).join();
+  const faultWith = (last) => parsed(`{${keys},"${last}":0}`, Infinity, { isStrict: true }).fault;
+  expect(["other", "\\u00e9199999"].map(faultWith)).toEqual([undefined, "repeated-key"]);
 });
 
 test("long text that is not UTF-8 is repaired as short text is", async () => {
