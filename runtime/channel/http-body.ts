@@ -13,7 +13,8 @@ const LEADING = new Set([0x09, 0x0a, 0x0d, 0x20, 0xef, 0xbb, 0xbf]);
 
 /** The parser drops the id of a block without data, and holds back a last CR. An empty data line changes no JSON. */
 function forParser(events: string): string {
-  return events.replace(/^id:/gm, "data:\nid:") + (events.endsWith("\r") ? "\n" : "");
+  const mayHaveId = events.startsWith("id:") || events.includes("\nid:") || events.includes("\rid:");
+  return (mayHaveId ? events.replace(/^id:/gm, "data:\nid:") : events) + (events.endsWith("\r") ? "\n" : "");
 }
 
 export interface BodyEvents {

@@ -12,20 +12,20 @@ let isWriting = false;
 
 /** JSON that is written out as it came: a number's own digits as text, or a large value in its bytes, on one line. */
 export class RawJson {
-  readonly source: Piece;
+  readonly source: string | readonly Buffer[];
 
-  constructor(source: Piece) {
+  constructor(source: string | readonly Buffer[]) {
     this.source = source;
   }
 
   get text(): string {
-    return this.source.toString();
+    return typeof this.source === "string" ? this.source : Buffer.concat(this.source).toString();
   }
 
   /** Its first character, which tells its type. */
   get opening(): string {
-    const { source } = this;
-    return typeof source === "string" ? source.charAt(0) : source.toString("latin1", 0, 1);
+    const [first = ""] = this.source;
+    return typeof first === "string" ? first : first.toString("latin1", 0, 1);
   }
 
   toJSON(): string {
@@ -80,13 +80,13 @@ export function stringifyJson(value: unknown): string {
 export function jsonPieces(value: unknown): Piece[] {
   const plain = builtInJson(value);
   if (plain !== undefined) return [plain];
-  const buffers: Buffer[] = [];
+  const buffers: (readonly Buffer[])[] = [];
   const text = writeJson(value, Object.keys, ({ source }) => {
     if (typeof source === "string") return source;
     buffers.push(source);
     return GAP;
   });
-  return text.split(GAP).flatMap((piece, index) => (buffers[index] ? [piece, buffers[index]] : piece));
+  return text.split(GAP).flatMap((piece, index) => (buffers[index] ? [piece, ...buffers[index]] : piece));
 }
 
 export function byteLengthOf(pieces: readonly Piece[]): number {

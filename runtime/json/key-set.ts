@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
-import { BACKSLASH, decodeString, skipString } from "./tokens.js";
+import type { ChunkedBytes } from "./chunked-bytes.js";
+import { BACKSLASH, decodeString } from "./tokens.js";
 
 /** Unknown to clients, so that none can choose keys that collide. Such keys would only cost more. */
 const SEED = randomInt(2 ** 30);
@@ -15,35 +16,44 @@ function hasEscape(bytes: Buffer, from: number, to: number): boolean {
   return false;
 }
 
+/** Of the string from `start` to `end`, with its quotes. It is the same however the string is escaped. */
+export function hashOfKey(bytes: Buffer, start: number, end: number): number {
+  if (!hasEscape(bytes, start, end)) return hashOf(bytes, start + 1, end - 1);
+  const plain = Buffer.from(decodeString(bytes, start, end));
+  return hashOf(plain, 0, plain.length);
+}
+
 /**
- * The keys of one object, by their places in its bytes. As strings, the keys of a very wide object would make each
+ * The keys of one object, by their places in the source. As strings, the keys of a very wide object would make each
  * garbage collection hold up every caller.
  */
 export class KeySet {
-  readonly #bytes: Buffer;
-  /** By hash, where the first key with it starts, until a second has the same. */
-  readonly #starts = new Map<number, number | undefined>();
+  readonly #source: ChunkedBytes;
+  /** Each key's start and end, in turn. */
+  readonly #places: number[] = [];
+  /** By hash, the place of the first key with it, until a second has the same. */
+  readonly #byHash = new Map<number, number | undefined>();
   #colliding: Set<string> | undefined;
 
-  constructor(bytes: Buffer) {
-    this.#bytes = bytes;
+  constructor(source: ChunkedBytes) {
+    this.#source = source;
   }
 
-  /** Takes the string from `start` to `end`, with its quotes. False if it is a repeat, however it is escaped. */
-  add(start: number, end: number): boolean {
-    const bytes = this.#bytes;
-    const plain = hasEscape(bytes, start, end) ? Buffer.from(decodeString(bytes, start, end)) : undefined;
-    const hash = plain ? hashOf(plain, 0, plain.length) : hashOf(bytes, start + 1, end - 1);
-    if (!this.#starts.has(hash)) {
-      this.#starts.set(hash, start);
+  /** False if the key is a repeat. */
+  add(hash: number, start: number, end: number): boolean {
+    if (!this.#byHash.has(hash)) {
+      this.#byHash.set(hash, this.#places.push(start, end) - 2);
       return true;
     }
-    const first = this.#starts.get(hash);
+    const first = this.#byHash.get(hash);
+    this.#byHash.set(hash, undefined);
+    if (first !== undefined) this.#addText(this.#places[first] as number, this.#places[first + 1] as number);
+    return this.#addText(start, end);
+  }
+
+  #addText(start: number, end: number): boolean {
     this.#colliding ??= new Set();
-    if (first !== undefined)
-      this.#colliding.add(decodeString(bytes, first, skipString(bytes, first + 1, bytes.length) + 1));
-    this.#starts.set(hash, undefined);
     const { size } = this.#colliding;
-    return this.#colliding.add(decodeString(bytes, start, end)).size > size;
+    return this.#colliding.add(decodeString(this.#source.join(start, end), 0, end - start)).size > size;
   }
 }

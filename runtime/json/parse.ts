@@ -1,3 +1,4 @@
+import { ChunkedBytes } from "./chunked-bytes.js";
 import { type JsonFault, JsonParser } from "./parser.js";
 import { scanJson } from "./scan.js";
 import { isObject, type Members } from "./types.js";
@@ -24,7 +25,7 @@ function parseRounding(text: string): unknown {
 }
 
 function parseKeepingDigits(text: string): unknown {
-  const parser = new JsonParser(Buffer.from(text), { maxDepth: Infinity });
+  const parser = new JsonParser(new ChunkedBytes([Buffer.from(text)]), { maxDepth: Infinity });
   parser.advance(Infinity);
   return parser.fault ? undefined : parser.value;
 }

@@ -1,26 +1,11 @@
+import type { ChunkedBytes } from "./chunked-bytes.js";
 import { LongText, RawJson } from "./exact.js";
-import { KeySet } from "./key-set.js";
+import { hashOfKey, KeySet } from "./key-set.js";
+import { Payload, type Payloads } from "./payloads.js";
 import { LARGE_BYTES } from "./size.js";
 import { decodeString, INVALID, QUOTE, skipNumber, skipString, skipWord } from "./tokens.js";
 
 export type JsonFault = "syntax" | "depth" | "repeated-key";
-
-/** A member that is passed on or read later. If it is large and has more than `maxValues`, it stays in its bytes. */
-export class Payload {
-  readonly maxValues: number;
-  /** Whether a long string in it stays in its bytes also when the rest is parsed. */
-  readonly keepsText: boolean;
-
-  constructor(maxValues: number, keepsText: boolean) {
-    this.maxValues = maxValues;
-    this.keepsText = keepsText;
-  }
-}
-
-/** Where an object's payloads are. `"*"` stands for any other member, and for a list in the object's place. */
-export interface Payloads {
-  readonly [member: string]: Payloads | Payload;
-}
 
 export interface ParserOptions {
   readonly maxDepth: number;
@@ -49,6 +34,9 @@ interface OpenPayload extends Payload {
 
 type Expected = "value" | "first" | "key" | "colon" | "comma" | "end";
 
+/** A word or an escape that starts this far from the end of a window is whole in it. */
+const LOOKAHEAD = 8;
+
 const MAX_SHARED_NUMBERS = 4096;
 
 /** Parses JSON a slice at a time, and keeps each number's digits. `JSON.parse` can do neither. */
@@ -58,35 +46,61 @@ export class JsonParser {
   /** How many values have been built, and how many of them are numbers that keep their digits. */
   values = 0;
   oddNumbers = 0;
-  readonly #bytes: Buffer;
+  readonly #source: ChunkedBytes;
   readonly #options: ParserOptions;
   readonly #open: Container[] = [];
   readonly #numbers = new Map<string, number | RawJson>();
+  /** The window that is being read, where it starts in the source, and how far it has been and may be read. */
+  #bytes: Buffer = Buffer.alloc(0);
+  #offset = 0;
   #at = 0;
+  #limit = 0;
+  #minWindow = 2 * LOOKAHEAD;
   #expected: Expected = "value";
-  /** Where the string that a slice ended in begins. */
+  /** Where in the source the string that is being read begins. */
   #stringStart = -1;
   #payload: OpenPayload | undefined;
   #isBuilding = true;
 
-  /** Line ends in `bytes` are overwritten with spaces, so that any part of them can be sent on one line. */
-  constructor(bytes: Buffer, options: ParserOptions) {
-    this.#bytes = bytes;
+  /** Line ends in `source` are overwritten with spaces, so that any part of it can be sent on one line. */
+  constructor(source: ChunkedBytes, options: ParserOptions) {
+    this.#source = source;
     this.#options = options;
   }
 
   /** Reads about `length` more bytes. True once there is a `value` or a `fault`. */
   advance(length: number): boolean {
+    const source = this.#source;
+    const stop = Math.min(this.#position + length, source.length);
+    while (this.#position < stop && !this.fault) {
+      this.#offset = this.#position;
+      this.#at = 0;
+      this.#bytes = source.windowAt(this.#offset, this.#minWindow);
+      this.#minWindow = 2 * LOOKAHEAD;
+      this.#limit = Math.min(stop - this.#offset, this.#bytes.length - (this.#isLastWindow ? 0 : LOOKAHEAD));
+      this.#readWindow();
+    }
+    if (this.#position >= source.length && this.#expected !== "end") this.fault ??= "syntax";
+    return this.fault !== undefined || this.#position >= source.length;
+  }
+
+  get #position(): number {
+    return this.#offset + this.#at;
+  }
+
+  get #isLastWindow(): boolean {
+    return this.#offset + this.#bytes.length === this.#source.length;
+  }
+
+  #readWindow(): void {
     const bytes = this.#bytes;
-    const limit = Math.min(this.#at + length, bytes.length);
-    while (this.#at < limit && !this.fault) {
+    while (this.#at < this.#limit && !this.fault) {
       const byte = bytes[this.#at] as number;
-      if (this.#stringStart !== -1) this.#readString(limit);
-      else if (byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09) bytes[this.#at++] = 0x20;
+      if (this.#stringStart !== -1) this.#readString();
+      else if (byte === 0x20 || byte === 0x09) this.#at++;
+      else if (byte === 0x0a || byte === 0x0d) this.#source.blank(this.#offset + this.#at++);
       else this.#readToken(byte);
     }
-    if (this.#at >= bytes.length && this.#expected !== "end") this.fault ??= "syntax";
-    return this.fault !== undefined || this.#at >= bytes.length;
   }
 
   #readToken(byte: number): void {
@@ -99,7 +113,7 @@ export class JsonParser {
     else if (expected === "colon" && byte === 0x3a) this.#expect("value");
     else if (expected === "value" || (expected === "first" && inner?.isList)) this.#readValue(byte, inner);
     else if ((expected === "key" || expected === "first") && byte === QUOTE) {
-      this.#stringStart = this.#at;
+      this.#stringStart = this.#position;
       this.#expect("key");
     } else this.fault = "syntax";
   }
@@ -116,25 +130,32 @@ export class JsonParser {
     const payloads = byte === 0x5b && !(own instanceof Payload) ? own?.["*"] : own;
     if (payloads instanceof Payload) {
       const [valuesBefore, oddNumbersBefore] = [this.values, this.oddNumbers];
-      this.#payload = { ...payloads, start: at, depth: this.#open.length, valuesBefore, oddNumbersBefore };
+      this.#payload = { ...payloads, start: this.#position, depth: this.#open.length, valuesBefore, oddNumbersBefore };
     }
     if (byte === QUOTE) {
-      this.#stringStart = at;
+      this.#stringStart = this.#position;
       this.#expect("value");
     } else if (byte === 0x7b || byte === 0x5b)
       this.#enter(byte === 0x5b, payloads instanceof Payload ? undefined : payloads);
     else if (byte === 0x74) this.#add(true, skipWord(bytes, at, "true"));
     else if (byte === 0x66) this.#add(false, skipWord(bytes, at, "false"));
     else if (byte === 0x6e) this.#add(null, skipWord(bytes, at, "null"));
-    else {
-      const end = skipNumber(bytes, at);
-      this.#add(this.#isBuilding && end !== INVALID ? this.#numberOf(bytes.toString("latin1", at, end)) : 0, end);
-    }
+    else this.#readNumber();
+  }
+
+  #readNumber(): void {
+    const [bytes, at] = [this.#bytes, this.#at];
+    const end = skipNumber(bytes, at);
+    if ((end === INVALID || end === bytes.length) && !this.#isLastWindow) {
+      // It may go on in the next chunk, so it is read again in a longer window.
+      this.#minWindow = 2 * (bytes.length - at);
+      this.#limit = 0;
+    } else this.#add(this.#isBuilding && end !== INVALID ? this.#numberOf(bytes.toString("latin1", at, end)) : 0, end);
   }
 
   #enter(isList: boolean, payloads: Payloads | undefined): void {
     const built = !this.#isBuilding ? undefined : isList ? [] : {};
-    const keys = this.#options.isStrict && !isList ? new KeySet(this.#bytes) : undefined;
+    const keys = this.#options.isStrict && !isList ? new KeySet(this.#source) : undefined;
     const depth = this.#open.push({ isList, built, keys, key: "", payloads: isList ? undefined : payloads });
     if (depth > this.#options.maxDepth) this.fault = "depth";
     this.#expect("first");
@@ -151,26 +172,34 @@ export class JsonParser {
     return number;
   }
 
-  #readString(limit: number): void {
-    const [bytes, start] = [this.#bytes, this.#stringStart];
-    const at = skipString(bytes, this.#at, limit);
+  #readString(): void {
+    const at = skipString(this.#bytes, this.#at, this.#limit);
     if (at === INVALID) this.fault = "syntax";
-    else if (at >= limit) this.#at = at;
+    else if (at >= this.#limit) this.#at = at;
     else {
+      const [start, end] = [this.#stringStart, this.#offset + at + 1];
       this.#stringStart = -1;
-      if (this.#expected === "key") this.#addKey(start, at + 1);
+      if (this.#expected === "key") this.#addKey(start, end);
       else if (!this.#isBuilding) this.#add("", at + 1);
-      else if (this.#payload?.keepsText && at - start >= LARGE_BYTES)
-        this.#add(new LongText(bytes.subarray(start, at + 1)), at + 1);
-      else this.#add(decodeString(bytes, start, at + 1), at + 1);
+      else if (this.#payload?.keepsText && end - start > LARGE_BYTES)
+        this.#add(new LongText(this.#source.slice(start, end)), at + 1);
+      else this.#add(this.#withString(start, end, decodeString), at + 1);
     }
+  }
+
+  /** Gives `read` a string of the source, which may have begun before this window. */
+  #withString<Value>(start: number, end: number, read: (bytes: Buffer, start: number, end: number) => Value): Value {
+    const offset = this.#offset;
+    return start >= offset
+      ? read(this.#bytes, start - offset, end - offset)
+      : read(this.#source.join(start, end), 0, end - start);
   }
 
   #addKey(start: number, end: number): void {
     const inner = this.#open[this.#open.length - 1] as Container;
-    if (this.#isBuilding) inner.key = decodeString(this.#bytes, start, end);
-    if (inner.keys?.add(start, end) === false) this.fault = "repeated-key";
-    this.#at = end;
+    if (this.#isBuilding) inner.key = this.#withString(start, end, decodeString);
+    if (inner.keys?.add(this.#withString(start, end, hashOfKey), start, end) === false) this.fault = "repeated-key";
+    this.#at = end - this.#offset;
     this.#expected = "colon";
   }
 
@@ -193,13 +222,13 @@ export class JsonParser {
 
   /** Stops building a payload that has grown too large, and gives its bytes when it ends. */
   #inPayload({ start, depth, maxValues, valuesBefore, oddNumbersBefore }: OpenPayload, read: unknown): unknown {
-    if (this.#at - start >= LARGE_BYTES && this.values - valuesBefore > maxValues) this.#isBuilding = false;
+    if (this.#position - start >= LARGE_BYTES && this.values - valuesBefore > maxValues) this.#isBuilding = false;
     if (this.#open.length > depth) return read;
     this.#payload = undefined;
     if (this.#isBuilding) return read;
     this.#isBuilding = true;
     this.values = valuesBefore + 1;
     this.oddNumbers = oddNumbersBefore;
-    return new RawJson(this.#bytes.subarray(start, this.#at));
+    return new RawJson(this.#source.slice(start, this.#position));
   }
 }

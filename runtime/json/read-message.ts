@@ -1,10 +1,12 @@
 // Parses a peer's message without holding up other callers.
-import { isUtf8 } from "node:buffer";
 import type { BufferQuota } from "../buffers.js";
 import type { Eventually } from "../eventually.js";
 import { inSlices, inTurn } from "../scheduler.js";
+import { ChunkedBytes } from "./chunked-bytes.js";
+import { byteLengthOf } from "./exact.js";
 import { type JsonFault, type ParsedJson, parseMessage, parseStrictly, UPSTREAM_DEPTH } from "./parse.js";
-import { JsonParser, type ParserOptions, Payload, type Payloads } from "./parser.js";
+import { JsonParser, type ParserOptions } from "./parser.js";
+import { Payload, type Payloads } from "./payloads.js";
 import { LARGE_BYTES, SMALL_BYTES } from "./size.js";
 import { isObject, type Members } from "./types.js";
 
@@ -52,7 +54,7 @@ export type RequestFault = JsonFault | "no-room" | "too-wide";
 
 /** The parser at its end, or where `mayGoOn` stopped it. */
 export async function parseInSlices(
-  bytes: Buffer,
+  bytes: ChunkedBytes,
   options: ParserOptions,
   caller: string,
   mayGoOn: (parser: JsonParser) => boolean = () => true,
@@ -66,13 +68,18 @@ export async function parseInSlices(
 }
 
 /** An upstream's message, or `undefined` if it is not a JSON object. It never rejects. */
-export function readMessage(chunks: readonly Buffer[], caller: string): Eventually<Members | undefined> {
-  const bytes = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
-  if (bytes.length < SMALL_BYTES) return parseMessage(bytes.toString());
-  if (bytes.length < LARGE_BYTES) return inTurn(caller, () => parseMessage(bytes.toString()));
+export function readMessage(given: readonly Buffer[], caller: string): Eventually<Members | undefined> {
+  const length = byteLengthOf(given);
+  // The list is its reader's, who may use it again before this caller's turn.
+  const chunks = [...given];
+  const text = (): string => (chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)).toString();
+  if (length < SMALL_BYTES) return parseMessage(text());
+  if (length < LARGE_BYTES) return inTurn(caller, () => parseMessage(text()));
+  const bytes = new ChunkedBytes(chunks);
   // What stays in its bytes reaches the client as it is.
-  return parseInSlices(isUtf8(bytes) ? bytes : Buffer.from(bytes.toString()), UPSTREAM, caller).then(
-    ({ value, fault }) => (!fault && isObject(value) ? value : undefined),
+  const valid = bytes.isUtf8() ? bytes : new ChunkedBytes([Buffer.from(text())]);
+  return parseInSlices(valid, UPSTREAM, caller).then(({ value, fault }) =>
+    !fault && isObject(value) ? value : undefined,
   );
 }
 
@@ -84,11 +91,11 @@ export function readRequest(
 ): Eventually<ParsedJson | RequestFault> {
   if (bytes.length < SMALL_BYTES) return parseStrictly(bytes.toString(), maxDepth);
   if (bytes.length < LARGE_BYTES) return inTurn(quota.caller, () => parseStrictly(bytes.toString(), maxDepth));
-  return readLargeRequest(bytes, maxDepth, quota);
+  return readLargeRequest(new ChunkedBytes([bytes]), maxDepth, quota);
 }
 
 async function readLargeRequest(
-  bytes: Buffer,
+  bytes: ChunkedBytes,
   maxDepth: number,
   quota: BufferQuota,
 ): Promise<ParsedJson | RequestFault> {

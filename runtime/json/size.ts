@@ -1,4 +1,4 @@
-import { RawJson } from "./exact.js";
+import { byteLengthOf, RawJson } from "./exact.js";
 
 /** Work on less JSON than this costs about as much as the rest of a call. */
 export const SMALL_BYTES = 1024;
@@ -10,7 +10,8 @@ export const LARGE_BYTES: number = 16 * 1024;
 export function sizeUpTo(value: unknown, limit: number): number {
   if (typeof value === "string") return value.length + 2;
   if (typeof value !== "object" || value === null) return 2;
-  if (value instanceof RawJson) return value.source.length;
+  if (value instanceof RawJson)
+    return typeof value.source === "string" ? value.source.length : byteLengthOf(value.source);
   let size = 2;
   if (Array.isArray(value)) {
     for (let at = 0; at < value.length && size <= limit; at++) size += sizeUpTo(value[at], limit - size);

@@ -1,6 +1,7 @@
 import type { Recorder } from "../audit/recorder.js";
 import type { Identity } from "../edge/identity.js";
 import type { Eventually } from "../eventually.js";
+import { ChunkedBytes } from "../json/chunked-bytes.js";
 import { bufferOf, jsonBytes, RawJson } from "../json/exact.js";
 import { type ParsedJson, parseMessage, parseStrictly } from "../json/parse.js";
 import { parseInSlices } from "../json/read-message.js";
@@ -24,7 +25,8 @@ const NOT_EXAMINED = refuse(
 
 /** The bytes of arguments that the request's reader has left unparsed. */
 function largeArguments({ exact }: ParsedJson): Buffer | undefined {
-  return exact instanceof RawJson && typeof exact.source !== "string" ? exact.source : undefined;
+  if (!(exact instanceof RawJson) || typeof exact.source === "string") return undefined;
+  return new ChunkedBytes(exact.source).join(0, Infinity);
 }
 
 /** About ten milliseconds. */
@@ -80,7 +82,7 @@ export class Examiner {
 
     const preparations = new Map<Verdict, PreparedCall>();
     const accept = ({ verdict, prepared }: ProvisionalVerdict): Verdict => {
-      if (prepared) preparations.set(verdict, { ...prepared, args: new RawJson(bufferOf(prepared.args)) });
+      if (prepared) preparations.set(verdict, { ...prepared, args: new RawJson([bufferOf(prepared.args)]) });
       return verdict;
     };
     /** A no undoes what the thread assumed, so it then decides again with the answers so far. */
@@ -113,7 +115,11 @@ export class Examiner {
 
   async #put(question: ExternalQuestion, caller: BaseCaller, ask: Oracles, callerKey: string): Promise<boolean> {
     if ("relation" in question) return ask.relation(question.rule, question.relation, caller, question.id);
-    const { value } = await parseInSlices(bufferOf(question.args), { maxDepth: Infinity, rounds: true }, callerKey);
+    const { value } = await parseInSlices(
+      new ChunkedBytes([bufferOf(question.args)]),
+      { maxDepth: Infinity, rounds: true },
+      callerKey,
+    );
     const hook = this.#hooks[question.hook] as (args: unknown, caller: BaseCaller) => boolean | Promise<boolean>;
     // The arguments are the hook's own copy already, and copying them again would not be done in slices.
     return ask.custom(question.rule, (_, copy) => hook(value, copy), undefined, caller);

@@ -247,7 +247,7 @@ describe("with the digests made to agree", () => {
     ],
     [`${RUNTIME}/policy/questions.js`, appending('phrase = () => "Go on?";'), DOCS, "is asked to confirm$"],
     [`${RUNTIME}/pipeline/consent.js`, replacing('=== "accept"', '!== "accept"'), DOCS, "when the user"],
-    [`${RUNTIME}/pipeline/checkpoint.js`, replacing("scopeRefusal(", "(() => {})("), DOCS, "needs the scope"],
+    [`${RUNTIME}/pipeline/screen.js`, replacing("scopeRefusal(", "(() => {})("), DOCS, "needs the scope"],
     [
       `${RUNTIME}/pipeline/examine.js`,
       replacing("acceptArguments(route,", "acceptArguments({ ...route, validate: () => true },"),

@@ -14,7 +14,7 @@ const byteByByte = (take) => BYTES.forEach((byte) => void take(Buffer.of(byte)))
 
 const READERS = {
   async "a client's body"() {
-    const request = new EventEmitter();
+    const request = Object.assign(new EventEmitter(), { pause() {}, resume() {} });
     const reading = readBody(request, BYTES.length, newQuota());
     byteByByte((chunk) => request.emit("data", chunk));
     request.emit("end");

@@ -1,7 +1,9 @@
 // The parser for large messages, against the built-in one.
+import { isUtf8 } from "node:buffer";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BufferQuota, Buffers } from "../../runtime/buffers.ts";
+import { ChunkedBytes } from "../../runtime/json/chunked-bytes.ts";
 import { jsonBytes, LongText, RawJson, rounded, stringifyJson } from "../../runtime/json/exact.ts";
 import { withTextDecoded } from "../../runtime/json/long-text.ts";
 import { parseMessage, parseStrictly } from "../../runtime/json/parse.ts";
@@ -38,18 +40,24 @@ function builtIn(text) {
   }
 }
 
-function parsed(text, slice, options) {
-  const parser = new JsonParser(Buffer.from(text), { maxDepth: 64, ...options });
+function parsed(text, slice, options, chunkSize = Infinity) {
+  const chunks = chunkSize === Infinity ? [Buffer.from(text)] : inChunks(text, chunkSize);
+  const parser = new JsonParser(new ChunkedBytes(chunks), { maxDepth: 64, ...options });
   while (!parser.advance(slice));
   return parser;
 }
 
-test("the parser takes exactly what JSON.parse takes, in slices of any length", () => {
+test("the parser takes exactly what JSON.parse takes, in slices and chunks of any length", () => {
   const texts = jsonText.map(({ text }) => text);
-  const property = fc.property(fc.oneof(texts, damaged(texts)), fc.constantFrom(1, 3, 1000), (text, slice) => {
-    const { value, fault } = parsed(text, slice, { rounds: true });
-    expect(fault ? undefined : { value }).toEqual(builtIn(text));
-  });
+  const property = fc.property(
+    fc.oneof(texts, damaged(texts)),
+    fc.constantFrom(1, 3, 1000),
+    fc.constantFrom(1, 5, 17, 40, Infinity),
+    (text, slice, chunkSize) => {
+      const { value, fault } = parsed(text, slice, { rounds: true }, chunkSize);
+      expect(fault ? undefined : { value }).toEqual(builtIn(text));
+    },
+  );
   fc.assert(property, { seed: 16, numRuns: 5000 });
 });
 
@@ -75,6 +83,27 @@ test.each([
   "1 1",
   "[]]",
 ])("%j is no JSON", (text) => expect(parsed(text, 1).fault).toBe("syntax"));
+
+test.each([1, 7, 20, 33])("a number is read whole across chunks of %d", (size) => {
+  const text = `[${["1".repeat(100), `-0.${"5".repeat(50)}e+${"0".repeat(30)}1`, "1.0", "2e5"].join()},${"12.5e1,".repeat(40)}0]`;
+  expect(stringifyJson(parsed(text, 1000, {}, size).value)).toBe(text);
+});
+
+test("chunks are UTF-8 exactly when their whole is", () => {
+  const pieces = fc.oneof(
+    { weight: 20, arbitrary: fc.constantFrom("a", "é", "€", "😀").map((text) => Buffer.from(text)) },
+    fc.uint8Array({ maxLength: 1 }),
+  );
+  const property = fc.property(
+    fc.array(pieces, { maxLength: 30, size: "max" }),
+    fc.integer({ min: 1, max: 20 }),
+    (all, size) => {
+      const bytes = Buffer.concat(all);
+      expect(new ChunkedBytes(inChunks(bytes, size)).isUtf8()).toBe(isUtf8(bytes));
+    },
+  );
+  fc.assert(property, { seed: 16, numRuns: 2000 });
+});
 
 test("each byte in a long string is read as JSON.parse reads it, wherever it stands", () => {
   for (let byte = 0; byte < 256; byte++) {
