@@ -100,6 +100,8 @@ export class Recorder {
       method: sent("method"),
       name: sent("name"),
       upstream: facts.upstream ?? route?.upstream,
+    };
+    const verdict: Partial<DecisionRecord> = {
       cut,
       decision: finding.decision,
       reason: finding.reason,
@@ -110,7 +112,7 @@ export class Recorder {
     };
     const start = `{"v":${RECORD_VERSION},"event":"decision","id":"${id}","time":"${timestamp()}"`;
     return this.#services.audit.write(
-      `${start}${this.#whoText(facts)}${asMembers(call)}${args?.members ?? ""}${this.#versions}}`,
+      `${start}${this.#whoText(facts)}${asMembers(call)}${args?.members ?? ""}${asMembers(verdict)}${this.#versions}}`,
     );
   }
 

@@ -124,6 +124,12 @@ test("a name that is too long is marked too", async () => {
   });
 });
 
+test("the members keep their order, for those who search the lines as text", async () => {
+  expect(Object.keys(await recordOf("note", {})).join(" ")).toBe(
+    "v event id time principal token grant method name upstream resources args_digest decision rules policy_version config_version",
+  );
+});
+
 test("an allow names the entry that gave it", async () => {
   const planner = await asUser({ roles: ["planner"] });
   const records = [
