@@ -1,6 +1,6 @@
 import type { Identity } from "../edge/identity.js";
 import type { Generation } from "../generation.js";
-import { type Members, ownMember } from "../json/types.js";
+import { asObjectIfEmpty, type Members, ownMember } from "../json/types.js";
 import { removeFrom } from "../lists.js";
 import type { Call } from "../pipeline/call.js";
 import { isLoggedAt } from "../pipeline/forwarder.js";
@@ -14,7 +14,7 @@ import { HANDSHAKE_REVISIONS, namesSession, SESSION_HEADER, valuesOf } from "./l
 import { answerLegacyMethod } from "./legacy-methods.js";
 import { forLegacyClient } from "./legacy-results.js";
 import { runRounds } from "./legacy-rounds.js";
-import { asObjectIfEmpty, isId, isNotificationMethod, type Message, type RpcRequest } from "./message.js";
+import { isId, isNotificationMethod, type Message, type RpcRequest } from "./message.js";
 import { checkRoutingHeaders } from "./routing-headers.js";
 import { Session } from "./session.js";
 import { withoutSessionId } from "./session-ids.js";

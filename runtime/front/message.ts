@@ -1,6 +1,6 @@
 import { RawJson } from "../json/exact.js";
 import type { ParsedJson } from "../json/parse.js";
-import { isObject, type Members, ownMember } from "../json/types.js";
+import { asObjectIfEmpty, isObject, type Members, ownMember } from "../json/types.js";
 import { type Refusal, refuse } from "../protocol/refusal.js";
 
 interface Invocation {
@@ -36,11 +36,6 @@ function isTooLong(id: unknown): boolean {
 /** `exact` is the same value with its own digits. */
 export function isId(value: unknown, exact: unknown): boolean {
   return (typeof value === "string" || Number.isInteger(value)) && !isTooLong(exact);
-}
-
-/** PHP and Lua write an empty object as `[]`. */
-export function asObjectIfEmpty(value: unknown): unknown {
-  return Array.isArray(value) && value.length === 0 ? NONE : value;
 }
 
 /** Some clients leave the prefix off the one notification that all of them send. */

@@ -16,3 +16,8 @@ export function isObject(value: unknown): value is Members {
 export function ownMember(value: unknown, name: string): unknown {
   return isObject(value) && Object.hasOwn(value, name) ? value[name] : undefined;
 }
+
+/** PHP and Lua write an empty object as `[]`. */
+export function asObjectIfEmpty(value: unknown): unknown {
+  return Array.isArray(value) && value.length === 0 ? {} : value;
+}

@@ -1,7 +1,7 @@
 import type { Facts } from "../audit/recorder.js";
 import type { Gatehouse } from "../gatehouse.js";
 import { RawJson } from "../json/exact.js";
-import { isObject, type Members, ownMember } from "../json/types.js";
+import { asObjectIfEmpty, isObject, type Members, ownMember } from "../json/types.js";
 import { lacksScopes } from "../policy/decision.js";
 import type { Persona, Principal } from "../policy/principals.js";
 import { loosely } from "../policy/resource-uris.js";
@@ -89,9 +89,7 @@ export async function complete(call: Call, gatehouse: Gatehouse, forwarder: Forw
   const { recorder, checkpoint } = gatehouse;
   const facts: Facts = { identity, method, trace };
   const argument = { name: ownMember(params.argument, "name"), value: ownMember(params.argument, "value") };
-  const given = ownMember(params.context, "arguments") ?? [];
-  // PHP writes an empty object as an empty list.
-  const known = Array.isArray(given) && given.length === 0 ? {} : given;
+  const known = asObjectIfEmpty(ownMember(params.context, "arguments") ?? {});
   const isWellFormed =
     !(params.context instanceof RawJson) &&
     isObject(known) &&
